@@ -1,0 +1,11 @@
+from .camera import Intrinsics as Intrinsics
+from .errors import GraspGymError as GraspGymError
+from .errors import InputError as InputError
+from .frame import Frame as Frame
+from .frame import Label as Label
+from .frame import LabelledFrame as LabelledFrame
+from .frame import PoseEstimate as PoseEstimate
+from .grasp import Grasp as Grasp
+from .mesh import Mesh as Mesh
+from .pose import Pose as Pose
+from .symmetry import Symmetries as Symmetries

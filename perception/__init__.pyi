@@ -1,0 +1,4 @@
+from .stages import Estimator as Estimator
+from .stages import Translator as Translator
+from .stages import make_estimator as make_estimator
+from .stages import make_translator as make_translator

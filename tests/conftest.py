@@ -1,0 +1,22 @@
+import numpy as np
+import pytest
+
+from graspgym.assets.folders import data_folder
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Returns a function that gives a path in the data folder, or skips the test without it."""
+
+    def find(relative):
+        path = data_folder() / relative
+        if not path.exists():
+            pytest.skip(f"needs {relative} in GRASPGYM_DATA")
+        return path
+
+    return find
