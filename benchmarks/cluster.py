@@ -1,0 +1,57 @@
+"""Workers on a Ray cluster. Each actor supervises one worker process, exactly as a local run does."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import GraspGymError, missing_extra
+from .worker import Worker
+
+try:
+    import ray
+except ModuleNotFoundError as error:
+    raise missing_extra("--ray", "cluster") from error
+
+_NOT_SENT = ["/runs/", ".*", "venv/", "__pycache__/"]
+_RETRIES = 5
+
+
+class _ClusterWorker:
+    """A lost node is not the job's fault, so Ray restarts the actor elsewhere and the job runs again."""
+
+    def __init__(self, opening: Any, timeout: float | None) -> None:
+        options: dict[str, Any] = {"max_restarts": -1, "max_task_retries": _RETRIES, "scheduling_strategy": "SPREAD"}
+        # No CPU is reserved for life: after a node is lost, its actors must still fit on the others.
+        self._actor: Any = ray.remote(num_cpus=0, **options)(Worker).remote(opening, timeout)
+
+    def do(self, job: Any) -> Any:
+        try:
+            return ray.get(self._actor.do.remote(job))
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause from None
+        except ray.exceptions.RayError as error:
+            raise GraspGymError(f"The Ray cluster failed: {error}") from error
+
+    def close(self) -> None:
+        ray.kill(self._actor)
+
+
+@contextmanager
+def cluster_workers(
+    address: str, pickled_start: bytes, count: int | None, timeout: float | None, send_folder: Path | None
+) -> Iterator[list[_ClusterWorker]]:
+    """`count` workers, or one for each CPU of the cluster. Every node needs graspgym installed."""
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    environment = None if send_folder is None else {"working_dir": str(send_folder), "excludes": _NOT_SENT}
+    try:
+        ray.init(address, runtime_env=environment, logging_level=logging.ERROR)
+    except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+        raise GraspGymError(f"Can't use the Ray cluster at {address}: {error}") from error
+    try:
+        opening = ray.put(pickled_start)
+        yield [_ClusterWorker(opening, timeout) for _ in range(count or int(ray.cluster_resources()["CPU"]))]
+    finally:
+        ray.shutdown()
