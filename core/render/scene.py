@@ -15,6 +15,7 @@ Vector = tuple[float, float, float]
 NEAR, FAR = 0.03, 30.0
 MAX_INSTANCES = 255
 MAX_LIGHTS = 3
+GL_FROM_OPENCV = np.diag([1.0, -1, -1, 1])
 
 
 @dataclass(frozen=True)

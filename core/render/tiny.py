@@ -11,9 +11,18 @@ from ..bullet import connect
 from ..camera import Intrinsics
 from ..mesh import Mesh
 from ..pose import Pose
-from .scene import FAR, NEAR, PLAIN_LIGHTING, Instance, Lighting, Rendering, clip_from_camera, crease_shaded
+from .scene import (
+    FAR,
+    GL_FROM_OPENCV,
+    NEAR,
+    PLAIN_LIGHTING,
+    Instance,
+    Lighting,
+    Rendering,
+    clip_from_camera,
+    crease_shaded,
+)
 
-_GL_FROM_OPENCV = np.diag([1.0, -1, -1, 1])
 _OUT_OF_SIGHT = (0, 0, -10 * FAR)
 _MAX_FACES = 20_000
 _MAX_BODIES = 300
@@ -37,12 +46,12 @@ class TinyRenderer:
         self._arrange(instances)
         # This renderer samples at pixel corners, and flips its rows afterwards.
         corner_sampled = intrinsics.cropped(0.5, -0.5, intrinsics.width, intrinsics.height)
-        projection = np.diag([1, -1, 1, 1]) @ clip_from_camera(corner_sampled) @ _GL_FROM_OPENCV
+        projection = np.diag([1, -1, 1, 1]) @ clip_from_camera(corner_sampled) @ GL_FROM_OPENCV
         light = (lighting.lights or PLAIN_LIGHTING.lights)[0]
         *_, rgba, buffer, bodies = self._client.getCameraImage(
             intrinsics.width,
             intrinsics.height,
-            (_GL_FROM_OPENCV @ T_world_camera.inverse().matrix).T.ravel(),
+            (GL_FROM_OPENCV @ T_world_camera.inverse().matrix).T.ravel(),
             projection.T.ravel(),
             lightDirection=list(light.direction),
             lightAmbientCoeff=float(np.mean([lighting.sky, lighting.ground])),
