@@ -1,0 +1,187 @@
+"""Point clouds from depth images: normals, thinning, and the planes that things stand on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike
+
+from .camera import Intrinsics
+from .pose import Pose
+
+_PLANE_SAMPLE = 4000
+_PLANE_TRIES = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    """The points x with normal·x + offset = 0; the normal has unit length."""
+
+    normal: np.ndarray
+    offset: float
+
+    @staticmethod
+    def through(point: ArrayLike, normal: ArrayLike) -> Plane:
+        unit = np.asarray(normal, dtype=float) / np.linalg.norm(np.asarray(normal, dtype=float))
+        return Plane(unit, float(-unit @ np.asarray(point)))
+
+    @staticmethod
+    def fit(points: np.ndarray) -> Plane:
+        """The least-squares plane, with the origin on its positive side."""
+        middle = points.mean(axis=0, dtype=float)
+        spread = points - middle
+        normal = np.linalg.eigh(spread.T @ spread)[1][:, 0]
+        return Plane.through(middle, normal if normal @ middle < 0 else -normal)
+
+    def height(self, points: ArrayLike) -> np.ndarray:
+        return np.asarray(points) @ self.normal + self.offset
+
+    def transformed(self, T_new_old: Pose) -> Plane:
+        return Plane.through(T_new_old.apply(-self.offset * self.normal), T_new_old.rotate(self.normal))
+
+    @property
+    def T_frame_plane(self) -> Pose:
+        """A frame on the plane, with z along the normal."""
+        return Pose.from_parts(Pose.aligning((0, 0, 1), self.normal).rotation, -self.offset * self.normal)
+
+
+def depth_points(depth: np.ndarray, intrinsics: Intrinsics, stride: int = 1) -> np.ndarray:
+    """The camera-frame points (n, 3) of every `stride`-th row and column that has a reading."""
+    rows, columns = np.nonzero(depth[::stride, ::stride])
+    rows, columns = rows * stride, columns * stride
+    return intrinsics.rays(np.column_stack([columns, rows])) * depth[rows, columns, None]
+
+
+def voxel_thin(points: np.ndarray, size: float) -> np.ndarray:
+    """The sorted indices of the first point in each occupied cube of side `size`."""
+    cells = np.floor(points / size).astype(np.int64) & 0x1FFFFF
+    return np.sort(np.unique(cells[:, 0] << 42 | cells[:, 1] << 21 | cells[:, 2], return_index=True)[1])
+
+
+def depth_normals(depth: np.ndarray, intrinsics: Intrinsics, radius: int = 3) -> np.ndarray:
+    """Unit normals (height, width, 3) that face the camera, from `radius` pixels around; 0 where unknown."""
+    lens = np.array([intrinsics.fx, intrinsics.fy, intrinsics.cx, intrinsics.cy])
+    return _fit_normals(np.ascontiguousarray(depth, np.float32), lens, radius)
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _fit_normals(depth: np.ndarray, lens: np.ndarray, radius: int) -> np.ndarray:
+    """Least-squares depth gradients over 5×5 taps, leaving out those across a jump in depth."""
+    height, width = depth.shape
+    normals = np.zeros((height, width, 3), np.float32)
+    sums = np.empty((9, width), np.float32)
+    for v in range(height):
+        sums[:] = 0
+        for j in range(-2, 3):
+            dv = int(np.rint(j * radius / 2))
+            for i in range(-2, 3):
+                du = int(np.rint(i * radius / 2))
+                if 0 <= v + dv < height:
+                    # Surfaces up to about 70° from the ray count as continuous.
+                    slope = np.float32(2.5 * np.hypot(du, dv) / lens[0] + 0.004)
+                    _add_tap(sums, depth[v], depth[v + dv], du, dv, slope)
+        for u in range(width):
+            n, x, y, z = sums[0, u], sums[1, u], sums[2, u], sums[3, u]
+            xx, xy, yy = n * sums[4, u] - x * x, n * sums[5, u] - x * y, n * sums[6, u] - y * y
+            xz, yz = n * sums[7, u] - x * z, n * sums[8, u] - y * z
+            determinant = xx * yy - xy * xy
+            if n >= 6 and determinant > 1:
+                along_u, along_v = (yy * xz - xy * yz) / determinant, (xx * yz - xy * xz) / determinant
+                nx, ny = lens[0] * along_u, lens[1] * along_v
+                nz = -(depth[v, u] + (u - lens[2]) * along_u + (v - lens[3]) * along_v)
+                scale = 1 / np.sqrt(nx * nx + ny * ny + nz * nz)
+                normals[v, u, 0], normals[v, u, 1], normals[v, u, 2] = nx * scale, ny * scale, nz * scale
+    return normals
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _add_tap(sums: np.ndarray, row: np.ndarray, other: np.ndarray, du: int, dv: int, slope: float) -> None:
+    # Whole rows of float32 with no branches, so that the loop is vectorised.
+    x, y = np.float32(du), np.float32(dv)
+    start, stop = max(0, -du), len(row) - max(0, du)
+    for k in range(stop - start):
+        u = np.uint64(start + k)
+        step = other[np.uint64(start + k + du)] - row[u]
+        weight = np.float32(abs(step) < slope * row[u])
+        sums[0, u] += weight
+        sums[1, u] += weight * x
+        sums[2, u] += weight * y
+        sums[3, u] += weight * step
+        sums[4, u] += weight * x * x
+        sums[5, u] += weight * x * y
+        sums[6, u] += weight * y * y
+        sums[7, u] += weight * x * step
+        sums[8, u] += weight * y * step
+
+
+def find_planes(
+    points: np.ndarray, normals: np.ndarray | None = None, tolerance: float = 0.006, limit: int = 4
+) -> list[Plane]:
+    """Up to `limit` planes that each hold a twentieth of the points, largest first, facing the origin."""
+    rng = np.random.default_rng(0)
+    chosen = rng.integers(len(points), size=_PLANE_SAMPLE) if len(points) > _PLANE_SAMPLE else slice(None)
+    points, normals = points[chosen].astype(float), None if normals is None else normals[chosen].astype(float)
+    least = max(len(points) // 20, 10)
+    planes: list[Plane] = []
+    while len(planes) < limit and len(points) >= least:
+        on_plane = _best_consensus(points, normals, tolerance, rng)
+        if on_plane.sum() < least:
+            break
+        plane = Plane.fit(points[on_plane])
+        for reach in (1.5, 1.0, 0.6):
+            on_plane = np.abs(plane.height(points)) < reach * tolerance
+            on_plane &= True if normals is None else normals @ plane.normal > 0.8
+            plane = Plane.fit(points[on_plane]) if on_plane.sum() >= 10 else plane
+        planes.append(plane)
+        rest = np.abs(plane.height(points)) > 1.5 * tolerance
+        points, normals = points[rest], None if normals is None else normals[rest]
+    return planes
+
+
+def _best_consensus(
+    points: np.ndarray, normals: np.ndarray | None, tolerance: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Which points lie on the best of some planes through three random points that face alike."""
+    triples = rng.integers(len(points), size=(3, 8 * _PLANE_TRIES))
+    first, second, third = points[triples]
+    directions = np.cross(second - first, third - first)
+    directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1e-12)
+    directions *= -np.sign(np.einsum("nd,nd->n", directions, first))[:, None]
+    promise = np.abs(directions).max(axis=1) > 0
+    if normals is not None:
+        promise = np.einsum("knd,nd->kn", normals[triples], directions).min(axis=0)
+    tried = np.argsort(-promise.astype(float), kind="stable")[:_PLANE_TRIES]
+    directions, first = directions[tried], first[tried]
+    near = np.abs(directions @ points.T - np.einsum("nd,nd->n", directions, first)[:, None]) < tolerance
+    near &= directions.any(axis=1)[:, None] if normals is None else directions @ normals.T > 0.8
+    return near[near.sum(axis=1).argmax()]
+
+
+def rank_supports(planes: list[Plane], points: np.ndarray) -> list[Plane]:
+    """The planes, likeliest support first: things stand over a support, and little is seen through it."""
+    sample = points[:: max(1, len(points) // _PLANE_SAMPLE)]
+    return sorted(planes, key=lambda plane: -_load(plane, sample))
+
+
+def _load(plane: Plane, points: np.ndarray) -> float:
+    local = plane.T_frame_plane.inverse().apply(points).astype(np.float32)
+    on_plane = np.abs(local[:, 2]) < 0.008
+    if on_plane.sum() < 3:
+        return 0.0
+    outline = cv2.convexHull(local[on_plane, :2])[:, 0]
+    edges = np.roll(outline, -1, axis=0) - outline
+    offsets = local[:, None, :2] - outline
+    inside = (edges[:, 0] * offsets[..., 1] - edges[:, 1] * offsets[..., 0] >= 0).all(axis=1)
+    above, below = (local[:, 2] > 0.01) & (local[:, 2] < 0.3), local[:, 2] < -0.02
+    # Cameras are mostly upright, so a support's normal leans to the top of the image or faces the camera.
+    upright = 1.0 if plane.normal[1] < 0.2 else 0.5
+    return float(upright * ((inside & above).sum() + 0.3 * on_plane.sum() - (inside & below).sum()))
+
+
+def support_plane(depth: np.ndarray, intrinsics: Intrinsics) -> Plane | None:
+    """The plane that most things in view stand on, in the camera frame; None if no plane shows."""
+    points = depth_points(depth, intrinsics, stride=max(1, intrinsics.width // 100))
+    return next(iter(rank_supports(find_planes(points), points)), None)
