@@ -59,7 +59,7 @@ class ObjectNotes(Table):
     mass: Annotated[StrictFloat, Field(ge=0.001, le=10)] | None = Field(None, description="kilograms")
     friction: Annotated[StrictFloat, Field(ge=0, le=5)] | None = None
     symmetry: Annotated[list[SymmetryNote], Field(max_length=8)] | None = None
-    grasps: Annotated[list[GraspNote], Field(max_length=MAX_GRASPS)] = []
+    grasps: Annotated[tuple[GraspNote, ...], Field(max_length=MAX_GRASPS)] = ()
 
     def symmetries(self, metres_per_unit: float, center: np.ndarray) -> Symmetries | None:
         if self.symmetry is None:

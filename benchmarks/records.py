@@ -1,0 +1,212 @@
+"""A run's folder: writing it so that a kill loses no finished episode, and reading it back."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ..core.errors import InputError
+from ..core.files import write_atomically
+
+FORMAT_VERSION = 1
+Record = dict[str, Any]
+
+TRIALS, EPISODES, SETTINGS, SUMMARY = "trials.jsonl", "episodes.jsonl", "settings.json", "summary.json"
+RUNS = Path("runs")
+_LOCK = ".lock"
+
+
+@dataclass
+class Trial:
+    """One pick, as a worker hands it over."""
+
+    record: Record
+    """Its line in `trials.jsonl`, which one seed always makes the same."""
+    seconds: dict[str, float] = field(default_factory=dict)
+    """For each stage."""
+    pictures: dict[str, bytes] = field(default_factory=dict)
+    """WebP files of a failure: its `overlay` and its `clip`."""
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    summary: Record
+    trials: list[Record]
+
+    @staticmethod
+    def open(folder: Path | str) -> Run:
+        folder = Path(folder)
+        if not (folder / SUMMARY).is_file():
+            hint = " It was cut short: finish it with --resume." if (folder / SETTINGS).is_file() else ""
+            raise InputError(f"{folder} is not the folder of a finished run: it has no {SUMMARY}.{hint}")
+        summary = read_versioned(folder / SUMMARY, ("trials", "success_rate", "interval", "settings", "objects"))
+        trials = _read_lines(folder / TRIALS, ("index", "episode", "object", "success", "cause"))
+        if len(trials) < summary["trials"]:
+            raise InputError(f"{folder / TRIALS} has {len(trials)} of the run's {summary['trials']} trials.")
+        return Run(folder, summary, trials[: summary["trials"]])
+
+    @property
+    def success_rate(self) -> float:
+        return self.summary["success_rate"]
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return tuple(self.summary["interval"])
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
+
+    def assert_success(self, at_least: float, benefit_of_doubt: bool = False) -> None:
+        """Fail unless the whole 95% interval reaches `at_least`; with `benefit_of_doubt`, unless any of it does."""
+        __tracebackhide__ = True
+        if not 0 <= at_least <= 1:
+            raise InputError(f"A success rate is from 0 to 1; got {at_least}.")
+        low, high = self.interval
+        if (high if benefit_of_doubt else low) >= at_least:
+            return
+        verdict = "is below" if high < at_least else "has too few trials to show that it reaches"
+        raise AssertionError(
+            f"The success rate, {self.success_rate:.1%} of {self.summary['trials']} trials (95% interval {low:.1%} to "
+            f"{high:.1%}), {verdict} {at_least:.1%}.\nCauses: {self.summary['causes']}\nReport: {self.report.absolute()}"
+        )
+
+    def picture(self, index: int, kind: str) -> Path:
+        return _picture_path(self.folder, index, kind)
+
+
+class RunWriter:
+    """Appends to a run's folder. An episode's line in `episodes.jsonl` comes last, and vouches for its trials."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.episodes = _read_lines(folder / EPISODES, ("episode", "trials")) if (folder / EPISODES).exists() else []
+        self.trials = _read_lines(folder / TRIALS, ("index", "episode")) if (folder / TRIALS).exists() else []
+        while self._vouched > len(self.trials):
+            self.episodes.pop()
+        self._rewrite()
+        self._seconds: dict[str, float] = {}
+
+    @property
+    def unfinished(self) -> list[Record]:
+        """The trials of an episode that was cut short."""
+        return self.trials[self._vouched :]
+
+    def drop_unfinished(self) -> None:
+        del self.trials[self._vouched :]
+        self._rewrite()
+
+    def add_trial(self, trial: Trial) -> None:
+        record = {"index": len(self.trials), **trial.record}
+        for kind, content in trial.pictures.items():
+            write_atomically(_picture_path(self.folder, record["index"], kind), content)
+        self._append(TRIALS, record)
+        self.trials.append(record)
+        for stage, seconds in trial.seconds.items():
+            self._seconds[stage] = round(self._seconds.get(stage, 0) + seconds, 5)
+
+    def end_episode(self, episode: int, facts: Record) -> None:
+        made = 0
+        while made < len(self.trials) and self.trials[-1 - made]["episode"] == episode:
+            made += 1
+        record = {"episode": episode, "trials": made, **facts, "seconds": self._seconds}
+        self._append(EPISODES, record)
+        self.episodes.append(record)
+        self._seconds = {}
+
+    @property
+    def _vouched(self) -> int:
+        return sum(episode["trials"] for episode in self.episodes)
+
+    def _append(self, name: str, record: Record) -> None:
+        with (self.folder / name).open("a", encoding="utf-8") as lines:
+            lines.write(json.dumps(record) + "\n")
+            lines.flush()
+            os.fsync(lines.fileno())
+
+    def _rewrite(self) -> None:
+        for name, records in ((EPISODES, self.episodes), (TRIALS, self.trials)):
+            write_atomically(self.folder / name, "".join(json.dumps(record) + "\n" for record in records))
+
+
+@contextmanager
+def claimed_folder(out: Path | None, name: str, resume: bool = False) -> Iterator[Path]:
+    """`out`, or a new folder under `runs`, held against other runs. Only `resume` may enter one that has files."""
+    folder = out or new_folder(name)
+    folder.mkdir(parents=True, exist_ok=True)
+    used = any(not entry.name.startswith((_LOCK, ".partial-")) for entry in folder.iterdir())
+    if used and not (folder / SETTINGS).exists():
+        raise InputError(f"{folder} is not empty, and nothing is ever overwritten. Choose another --out.")
+    if used and not resume:
+        raise InputError(
+            f"{folder} holds an earlier run, which is never overwritten. Choose another --out, or --resume."
+        )
+    lock = FileLock(folder / _LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout as error:
+        raise InputError(f"Another run is writing to {folder}.") from error
+    try:
+        yield folder
+    finally:
+        lock.release()
+
+
+def new_folder(name: str, parent: Path = RUNS) -> Path:
+    parent.mkdir(parents=True, exist_ok=True)
+    stem, attempt = f"{datetime.now():%Y%m%d-%H%M%S}-{name}", 0
+    while True:
+        attempt += 1
+        folder = parent / (stem if attempt == 1 else f"{stem}-{attempt}")
+        with suppress(FileExistsError):
+            folder.mkdir()
+            return folder
+
+
+def write_versioned(path: Path, content: Record) -> None:
+    write_atomically(path, json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1) + "\n")
+
+
+def read_versioned(path: Path, keys: tuple[str, ...]) -> Record:
+    content = _parsed(path.read_bytes(), ("format_version",), str(path))
+    if content["format_version"] not in range(1, FORMAT_VERSION + 1):
+        raise InputError(
+            f"{path} has format_version {content['format_version']!r}, from a newer graspgym. Upgrade to read it."
+        )
+    return _checked(content, keys, str(path))
+
+
+def _picture_path(folder: Path, index: int, kind: str) -> Path:
+    return folder / "failures" / f"{index:06d}-{kind}.webp"
+
+
+def _read_lines(path: Path, keys: tuple[str, ...]) -> list[Record]:
+    """The last line is left out if a kill or a full disk cut it short."""
+    *lines, last = path.read_bytes().split(b"\n")
+    records = [_parsed(line, keys, f"{path}, line {n}") for n, line in enumerate(lines, 1) if line.strip()]
+    try:
+        return [*records, _parsed(last, keys, "")]
+    except InputError:
+        return records
+
+
+def _parsed(text: bytes, keys: tuple[str, ...], place: str) -> Record:
+    try:
+        return _checked(json.loads(text), keys, place)
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{place} is damaged: {error}.") from error
+
+
+def _checked(content: Any, keys: tuple[str, ...], place: str) -> Record:
+    if missing := [key for key in keys if not isinstance(content, dict) or key not in content]:
+        raise InputError(f"{place} is damaged: it has no {missing[0]!r}.")
+    return content
