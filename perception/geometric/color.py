@@ -1,0 +1,40 @@
+"""Colour in terms that survive a change of light: two chromaticities and log brightness."""
+
+import cv2
+import numpy as np
+
+PALETTE_BINS = 24
+_OPPONENTS = np.array([[1, -1, 0], [0.58, 0.58, -1.16], [1, 1, 1]], np.float32)
+_DARK = 90
+"""Added to R + G + B, so that the noise of dark pixels reads as grey."""
+
+
+def tones(rgb: np.ndarray) -> np.ndarray:
+    """(n, 3) float32: red against green, yellow against blue, and log brightness."""
+    values = rgb.reshape(-1, 3).astype(np.float32) @ _OPPONENTS.T
+    total = values[:, 2] + _DARK
+    values[:, 0] /= total
+    values[:, 1] /= total
+    values[:, 2] = np.log(total)
+    return values
+
+
+def palette_bins(values: np.ndarray) -> np.ndarray:
+    cells = np.clip((values[:, :2] + 0.8) * (PALETTE_BINS / 1.6), 0, PALETTE_BINS - 1).astype(np.intp)
+    return cells[:, 0] * PALETTE_BINS + cells[:, 1]
+
+
+def palette(values: np.ndarray) -> np.ndarray:
+    """For each bin of `palette_bins`, from 0 to 1, how well it suits a surface of these tones under some camera."""
+    saturations = np.concatenate([values * factor for factor in (0.7, 1.0, 1.4)])
+    shares = np.bincount(palette_bins(saturations), minlength=PALETTE_BINS**2) / len(saturations)
+    spread = cv2.GaussianBlur(shares.reshape(PALETTE_BINS, PALETTE_BINS), (0, 0), 0.9)
+    return np.sqrt(np.minimum(spread.ravel() / 0.015, 1))
+
+
+def edge_tensors(rgb: np.ndarray) -> np.ndarray:
+    """(n, 3) for a flattened image: xx, xy and yy of the gradients of its channels' logarithms."""
+    logs = cv2.LUT(rgb, np.log(np.arange(256, dtype=np.float32) + _DARK / 3))
+    along_u, along_v = (cv2.Sobel(logs, cv2.CV_32F, dx, 1 - dx, scale=1 / 4).reshape(-1, 3) for dx in (1, 0))
+    mean = np.full(3, 1 / 3, np.float32)
+    return np.column_stack([(along_u * along_u) @ mean, (along_u * along_v) @ mean, (along_v * along_v) @ mean])

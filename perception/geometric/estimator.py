@@ -1,0 +1,110 @@
+"""The estimator that needs no training."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from ...assets.objects import Catalogue
+from ...core.errors import unknown_name
+from ...core.frame import Frame, PoseEstimate
+from ...core.pose import Pose
+from .icp import CLOSE, FINE, FROM_AFAR, refine_poses
+from .proposals import Cloud
+from .scene import BACKGROUND, LARGEST_OBJECT, LOOSE, Pixels, Scene, prepare_scene
+from .search import EFFORTS, find_object, polish
+from .template import Template, load_template
+from .verifier import Hypothesis, explain, log_odds
+
+_SURE = 3.0
+"""Log odds at which the search for an object ends."""
+
+
+class GeometricEstimator:
+    def __init__(self, objects: Catalogue) -> None:
+        self._objects = objects
+        self._templates: dict[str, Template] = {}
+
+    def estimate(
+        self, frame: Frame, wanted: Mapping[str, int], proposals: Sequence[PoseEstimate] = ()
+    ) -> list[PoseEstimate]:
+        """Up to `wanted[name]` poses of each object, likeliest first. Those that score under 0.5 are guesses.
+
+        `proposals` from elsewhere are refined, and compete with the estimator's own on equal terms.
+        """
+        largest = max((1.15 * self._template(name).shape.diameter for name in wanted), default=0)
+        return self.search(prepare_scene(frame, max(largest, LARGEST_OBJECT)), wanted, proposals)
+
+    def search(
+        self, scene: Scene, wanted: Mapping[str, int], proposals: Sequence[PoseEstimate] = ()
+    ) -> list[PoseEstimate]:
+        """`estimate` on a prepared scene."""
+        rng = np.random.default_rng(0)
+        hypotheses = [self._adopt(scene, proposal) for proposal in proposals if wanted.get(proposal.name)]
+        chosen: list[Hypothesis] = []
+        for effort in EFFORTS:
+            sure = [hypothesis for hypothesis in chosen if hypothesis.log_odds > _SURE]
+            if not (missing := Counter(wanted) - Counter(hypothesis.template.name for hypothesis in sure)):
+                break
+            pixels = _without(scene.pixels, sure)
+            cloud = Cloud.of(pixels, rng)
+            for name, count in missing.items():
+                hypotheses += find_object(scene, pixels, cloud, self._template(name), count, effort, rng)
+            chosen = explain(hypotheses, wanted)
+        return [hypothesis.as_estimate() for hypothesis in chosen]
+
+    def refine(self, scene: Scene, estimate: PoseEstimate, mask: np.ndarray | None = None) -> PoseEstimate:
+        """ICP from a pose that may be far off along its line of sight, on the pixels of `mask` if given."""
+        template = self._template(estimate.name)
+        pixels = scene.pixels if mask is None else scene.limited_to(mask)
+        poses = _starts_along_ray(pixels, template, estimate.T_camera_object @ template.T_shape_object.inverse())
+        for schedule in (FROM_AFAR, CLOSE, FINE):
+            poses = refine_poses(pixels, template.shape, poses, schedule)
+        best = Pose(poses[log_odds(pixels, template, poses).argmax()])
+        return PoseEstimate(estimate.name, best @ template.T_shape_object, estimate.score)
+
+    def verify(self, scene: Scene, estimates: Iterable[PoseEstimate], wanted: Mapping[str, int]) -> list[PoseEstimate]:
+        """Those of the poses that explain the scene together, as they are, with the verifier's scores."""
+        hypotheses = []
+        for estimate in estimates:
+            template = self._template(estimate.name)
+            pose = estimate.T_camera_object @ template.T_shape_object.inverse()
+            hypotheses.append(Hypothesis(scene, template, pose, log_odds(scene.pixels, template, pose.matrix[None])[0]))
+        return [hypothesis.as_estimate() for hypothesis in explain(hypotheses, wanted)]
+
+    def _adopt(self, scene: Scene, proposal: PoseEstimate) -> Hypothesis:
+        template = self._template(proposal.name)
+        pose = self.refine(scene, proposal).T_camera_object @ template.T_shape_object.inverse()
+        return polish(scene, scene.pixels, template, pose.matrix)
+
+    def _template(self, name: str) -> Template:
+        if name not in self._templates:
+            if name not in self._objects:
+                raise unknown_name("object", name, self._objects)
+            self._templates[name] = load_template(name, self._objects[name])
+        return self._templates[name]
+
+
+def _without(pixels: Pixels, explained: Sequence[Hypothesis]) -> Pixels:
+    labels = pixels.labels.copy()
+    for hypothesis in explained:
+        labels[hypothesis.footprint] = BACKGROUND
+    return pixels._replace(labels=labels)
+
+
+def _starts_along_ray(pixels: Pixels, template: Template, pose: Pose) -> np.ndarray:
+    """The pose, and copies slid along the line of sight to the depths that are measured over it.
+
+    A pose from colour alone has the right outline, but its distance can be off by more than ICP reaches.
+    """
+    fx, fy, cx, cy, width, height = pixels.lens
+    points, normals = pose.apply(template.shape.surface[:300, :3]), pose.rotate(template.shape.surface[:300, 3:6])
+    points = points[(np.einsum("nd,nd->n", points, normals) < 0) & (points[:, 2] > 0.01)]
+    u, v = np.rint(points[:, :2] / points[:, 2:] * (fx, fy) + (cx, cy)).T
+    inside = (u >= 0) & (u < width) & (v >= 0) & (v < height)
+    at = (v * width + u)[inside].astype(int)
+    gaps = (pixels.points[at, 2] - points[inside, 2])[pixels.labels[at] >= LOOSE]
+    slides = [0, *np.quantile(gaps, [0.25, 0.5, 0.8])] if len(gaps) else [0]
+    starts = np.tile(pose.matrix, (len(slides), 1, 1))
+    starts[:, :3, 3] *= 1 + np.array(slides)[:, None] / max(pose.translation[2], 0.01)
+    return starts

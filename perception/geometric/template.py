@@ -1,0 +1,106 @@
+"""An object, prepared once for all frames and kept on disk."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ...assets.cache import cached_arrays
+from ...assets.objects import ObjectModel
+from ...assets.resting import resting_poses
+from ...assets.symmetry import symmetries_of
+from ...core.mesh import Mesh
+from ...core.pose import Pose
+from .color import palette
+from .lookalikes import distinct_anchors, find_lookalikes
+from .pairs import PairTable, build_pair_table
+from .vectors import Rigid, kernel, unrotate
+from .views import build_views, farthest_first, sample_surface, view_index
+
+_VERSION = 1
+_VIEW_FACES = 3000
+_PARTNERS = 700
+
+
+class Shape(NamedTuple):
+    """What the kernels read. Its frame is the mesh's, moved to the middle of the bounding box."""
+
+    surface: np.ndarray
+    """(n, 9) points, normals and tones."""
+    visible: np.ndarray
+    outlines: np.ndarray
+    areas: np.ndarray
+    corners: np.ndarray
+    """Points of the convex hull."""
+    stances: np.ndarray
+    """The upward direction in each resting pose."""
+    diameter: float
+    colored: bool
+
+
+@kernel
+def facing_view(pose: Rigid) -> int:
+    x, y, z = unrotate(pose, pose[3])
+    return view_index((-x, -y, -z))
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    name: str
+    shape: Shape
+    pairs: PairTable
+    mesh: Mesh
+    """Coarse and centred."""
+    T_shape_object: Pose
+    lookalikes: np.ndarray
+    """(n, 4, 4) motions after which most of the shape is where it was."""
+    stance_shares: np.ndarray
+
+    @cached_property
+    def palette(self) -> np.ndarray:
+        return palette(self.shape.surface[:, 6:])
+
+    @cached_property
+    def tree(self) -> KDTree:
+        return KDTree(self.shape.surface[:, :3])
+
+
+def load_template(name: str, model: ObjectModel) -> Template:
+    stored = cached_arrays("templates", (_VERSION, model.mesh.digest), lambda: _build(model))
+    diameter = float(stored["diameter"])
+    arrays = (stored[field] for field in Shape._fields[:-2])
+    shape = Shape(*arrays, diameter, model.mesh.has_color)  # pyright: ignore[reportCallIssue]
+    pairs = PairTable(stored["anchors"], stored["starts"], stored["entries"], diameter)
+    mesh, T_shape_object = Mesh(stored["vertices"], stored["faces"]), Pose.from_translation(-model.mesh.center)
+    return Template(name, shape, pairs, mesh, T_shape_object, stored["lookalikes"], stored["stance_shares"])
+
+
+def _build(model: ObjectModel) -> dict[str, np.ndarray]:
+    centring = Pose.from_translation(-model.mesh.center)
+    coarse = model.simplified(_VIEW_FACES).transformed(centring)
+    surface = sample_surface(model.mesh.transformed(centring))
+    # Given symmetries may leave out those that only the print breaks, and depth can't see print.
+    symmetries = symmetries_of(replace(model, symmetries=None))
+    turns = 12 if len(symmetries.discrete) > 24 else 36
+    equivalents = centring.matrix @ symmetries.matrices(turns) @ centring.inverse().matrix
+    anchors = distinct_anchors(surface, equivalents, coarse.diameter)
+    directions = np.random.default_rng(0).normal(size=(400, 3))
+    rests = resting_poses(model)
+    return {
+        "surface": surface,
+        "vertices": coarse.vertices,
+        "faces": coarse.faces,
+        "diameter": np.array(coarse.diameter),
+        "corners": _spread(coarse.vertices[np.unique((directions @ coarse.vertices.T).argmax(axis=1))], 64),
+        "stances": np.array([rest.T_table_object.rotation[2] for rest in rests]),
+        "stance_shares": np.array([rest.probability for rest in rests]),
+        "lookalikes": find_lookalikes(surface, equivalents, coarse.diameter),
+        **build_views(coarse, surface),
+        **build_pair_table(anchors, surface[:_PARTNERS], coarse.diameter),
+    }
+
+
+def _spread(points: np.ndarray, count: int) -> np.ndarray:
+    return points[farthest_first(points, min(count, len(points)))]
