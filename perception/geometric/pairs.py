@@ -60,7 +60,7 @@ def _frame(point: Vector, normal: Vector) -> Rigid:
 
 @kernel
 def _feature(frame: Rigid, point: Vector, normal: Vector, diameter: float) -> tuple[int, int]:
-    """The key of the pair from the frame's origin to a point, or −1 if it says nothing; and the point's turn about x."""
+    """The key of the pair from the frame's origin to a point, or −1 if it says nothing; and its turn about x."""
     offset = plus(point, frame[3], -1.0)
     length, alike = np.sqrt(dot(offset, offset)), dot(frame[0], normal)
     if length < 0.08 * diameter or length >= diameter or alike < -0.75:
