@@ -40,15 +40,21 @@ def read_toml(path: Path, model: type[Model], format_version: int = 1) -> Model:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         if (stated := values.pop("format_version", 1)) not in range(1, format_version + 1):
             raise InputError(f"format_version is {stated!r}, and this graspgym reads up to {format_version}")
-        return model.model_validate(values)
-    except ValidationError as error:
-        raise InputError(f"{path}: {'; '.join(_described(problem) for problem in error.errors()[:5])}.") from error
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}.") from error
+    return validated(model, values, str(path))
+
+
+def validated(model: type[Model], values: Mapping[str, Any], source: str) -> Model:
+    """Check values that are already parsed. A message starts with `source`."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        raise InputError(f"{source}: {'; '.join(_described(problem) for problem in error.errors()[:5])}.") from error
 
 
 def _described(problem: Mapping[str, Any]) -> str:

@@ -128,3 +128,52 @@ def test_folders_files_and_built_in_names_mix(tmp_path):
 def test_unknown_objects(value, cause):
     with pytest.raises(InputError, match=cause):
         load_objects([value])
+
+
+def step_file(shape, unit):
+    """A faceted solid in STEP AP214."""
+    lines = []
+
+    def add(entity):
+        lines.append(f"#{len(lines) + 1}={entity};")
+        return f"#{len(lines)}"
+
+    def triple(kind, values):
+        return add(f"{kind}('',({','.join(f'{value:.4f}' for value in values)}))")
+
+    points, faces = [triple("CARTESIAN_POINT", vertex) for vertex in shape.vertices], []
+    for corners, normal in zip(shape.faces, shape.face_normals, strict=True):
+        loop = add(f"POLY_LOOP('',({','.join(points[corner] for corner in corners)}))")
+        bound = add(f"FACE_OUTER_BOUND('',{loop},.T.)")
+        placement = add(f"AXIS2_PLACEMENT_3D('',{points[corners[0]]},{triple('DIRECTION', normal)},$)")
+        plane = add(f"PLANE('',{placement})")
+        faces.append(add(f"FACE_SURFACE('',({bound}),{plane},.T.)"))
+    shell = add(f"CLOSED_SHELL('',({','.join(faces)}))")
+    solid = add(f"FACETED_BREP('',{shell})")
+    length = add(f"(LENGTH_UNIT()NAMED_UNIT(*)SI_UNIT(.{unit}.,.METRE.))")
+    angle = add("(NAMED_UNIT(*)PLANE_ANGLE_UNIT()SI_UNIT($,.RADIAN.))")
+    units = f"GLOBAL_UNIT_ASSIGNED_CONTEXT(({length},{angle}))"
+    context = add(f"(GEOMETRIC_REPRESENTATION_CONTEXT(3){units}REPRESENTATION_CONTEXT('',''))")
+    representation = add(f"FACETED_BREP_SHAPE_REPRESENTATION('',({solid}),{context})")
+    application = add("APPLICATION_CONTEXT('')")
+    product_context = add(f"PRODUCT_CONTEXT('',{application},'mechanical')")
+    product = add(f"PRODUCT('part','part','',({product_context}))")
+    formation = add(f"PRODUCT_DEFINITION_FORMATION('','',{product})")
+    design = add(f"PRODUCT_DEFINITION_CONTEXT('part definition',{application},'design')")
+    definition = add(f"PRODUCT_DEFINITION('design','',{formation},{design})")
+    described = add(f"PRODUCT_DEFINITION_SHAPE('','',{definition})")
+    add(f"SHAPE_DEFINITION_REPRESENTATION({described},{representation})")
+    header = "FILE_DESCRIPTION((''),'2;1');FILE_NAME('','',(''),(''),'','','');FILE_SCHEMA(('AUTOMOTIVE_DESIGN'));"
+    return "\n".join(["ISO-10303-21;", "HEADER;", header, "ENDSEC;", "DATA;", *lines, "ENDSEC;", "END-ISO-10303-21;\n"])
+
+
+@pytest.mark.parametrize(("unit", "metres"), [("MILLI", 0.001), ("CENTI", 0.01)])
+def test_step_keeps_its_units_and_its_frame(tmp_path, unit, metres):
+    pytest.importorskip("cascadio")
+    content = step_file(trimesh.creation.box((9, 6, 4)).apply_translation((10, 20, 30)), unit)
+    (tmp_path / "bracket é.STEP").write_text(content)
+    bounds = only(tmp_path / "bracket é.STEP").mesh.bounds
+    np.testing.assert_allclose(bounds / metres, [[5.5, 17, 28], [14.5, 23, 32]], atol=1e-3)
+    (tmp_path / "cut.stp").write_text(content[: len(content) // 2])
+    with pytest.raises(InputError, match=r"cut\.stp.*truncated"):
+        only(tmp_path / "cut.stp")
