@@ -1,7 +1,8 @@
 """Finding a stage by its built-in name or as `module:factory`."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -11,15 +12,22 @@ from .errors import InputError, missing_extra, unknown_name
 _LEARNING_LIBRARIES = {"torch", "safetensors", "huggingface_hub"}
 
 
+@contextmanager
+def needing_torch(feature: str) -> Iterator[None]:
+    """Turn a failed import of the learning libraries into the command that installs them."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name in _LEARNING_LIBRARIES:
+            raise missing_extra(feature, "learn") from error
+        raise
+
+
 def find_factory(kind: str, name: str, builtins: Mapping[str, str]) -> Callable[..., Any]:
     """Import what `name` stands for. `builtins` maps names to `module:factory`, so nothing loads until it is used."""
     if name in builtins:
-        try:
+        with needing_torch(f"The {kind} {name!r}"):
             return resolve_name(builtins[name])
-        except ModuleNotFoundError as error:
-            if error.name in _LEARNING_LIBRARIES:
-                raise missing_extra(f"The {kind} {name!r}", "learn") from error
-            raise
     if ":" not in name:
         raise unknown_name(kind, name, [*builtins, "module:factory"])
     # Console scripts, unlike `python -m`, leave the current folder off the path.

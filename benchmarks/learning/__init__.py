@@ -1,0 +1,1 @@
+"""Connects the synthetic generator and datasets to the trainers."""

@@ -1,0 +1,72 @@
+"""Learned and geometric hypotheses under one verifier. Each network joins in for the objects that it knows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..assets.objects import Catalogue
+from ..assets.weights import find_weights, search_weights
+from ..core.frame import Frame, PoseEstimate
+from .pyrapose.detector import Detector
+from .refinement.color_only import refine_from_color
+from .refinement.refiner import ColorRefiner
+
+if TYPE_CHECKING:
+    from .geometric import GeometricEstimator
+    from .stages import Estimator
+
+_FAINTEST_DETECTION = 0.06
+_SPARE_PROPOSALS = 2
+"""Beyond those wanted, for the verifier to choose among."""
+
+
+class FusedEstimator:
+    def __init__(self, objects: Catalogue, weights: Path | None = None) -> None:
+        self._objects, self._folder = objects, weights
+        self._weights = {
+            kind: search_weights(kind, objects, weights) for kind in ("pyrapose", "refiner", "densefusion")
+        }
+        if weights is not None and not any(self._weights.values()):
+            find_weights("pyrapose", objects, weights)
+        self._detector = (found := self._weights["pyrapose"]) and Detector(objects, found)
+
+    def estimate(self, frame: Frame, wanted: Mapping[str, int]) -> list[PoseEstimate]:
+        limits = {name: count + _SPARE_PROPOSALS for name, count in wanted.items() if count}
+        detections = self._detector.detect(frame, limits, _FAINTEST_DETECTION) if self._detector else []
+        if frame.depth is None:
+            return self._from_color(frame, [found.estimate for found in detections], wanted)
+        proposals = [found.at_seen_depth(frame, self._objects[found.name]) for found in detections]
+        proposals += self._densefusion.estimate(frame, wanted) if self._densefusion else []
+        return self._geometric.estimate(frame, wanted, proposals)
+
+    def _from_color(self, frame: Frame, proposals: list[PoseEstimate], wanted: Mapping[str, int]) -> list[PoseEstimate]:
+        known = self._weights["pyrapose"].names if self._weights["pyrapose"] else []
+        if unknown := {name: self._objects[name] for name in wanted if name not in known}:
+            find_weights("pyrapose", unknown, self._folder)
+        if self._refiner and self._refiner.names.issuperset(wanted):
+            return refine_from_color(frame, proposals, wanted, self._refiner, self._objects)
+        return [best for name, count in wanted.items() for best in [p for p in proposals if p.name == name][:count]]
+
+    @cached_property
+    def _refiner(self) -> ColorRefiner | None:
+        return (found := self._weights["refiner"]) and ColorRefiner(self._objects, found)
+
+    @cached_property
+    def _densefusion(self) -> Estimator | None:
+        from .ccm.estimator import CcmEstimator, DenseFusionEstimator
+
+        if not (found := self._weights["densefusion"]):
+            return None
+        known, folder = {name: self._objects[name] for name in found.names if name}, found.path.parent
+        if not (folder / "segmenter.json").exists():
+            return None
+        return (CcmEstimator if (folder / "translator.json").exists() else DenseFusionEstimator)(known, folder)
+
+    @cached_property
+    def _geometric(self) -> GeometricEstimator:
+        from .geometric import GeometricEstimator
+
+        return GeometricEstimator(self._objects)

@@ -1,0 +1,1 @@
+"""What all the learned models share: the backbone, the frame pool, the training loop and stored weights."""

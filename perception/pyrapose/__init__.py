@@ -1,0 +1,1 @@
+"""PyraPose (Thalhammer et al. 2021): single-shot poses from colour, by box corners and PnP."""

@@ -1,0 +1,54 @@
+"""From the network's outputs to detections and poses."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from torch import Tensor
+
+from ...core.camera import Intrinsics
+from ...core.pose import Pose
+from ..learning.anchors import decode_points, enclosing_boxes, instance_groups
+
+RANSAC_ITERATIONS = 300
+_REPROJECTION_PIXELS = 5.0
+_MOST_ANCHORS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """The anchors that found one instance, the best first."""
+
+    corners: np.ndarray
+    """Pixels (anchors, 8, 2)."""
+    score: float
+
+
+def gather_votes(logits: Tensor, offsets: Tensor, anchors: Tensor, threshold: float, limit: int) -> list[Votes]:
+    """Up to `limit` instances of one class, from its `logits` (anchors,)."""
+    scores, best = logits.float().sigmoid().topk(min(_MOST_ANCHORS, len(logits)))
+    scores, best = scores[scores > threshold], best[scores > threshold]
+    corners = decode_points(offsets[best].float(), anchors[best])
+    groups = instance_groups(enclosing_boxes(corners), scores, limit)
+    return [Votes(corners.numpy()[group], float(scores[group[0]])) for group in groups]
+
+
+def solve_pose(votes: Votes, corners: np.ndarray, intrinsics: Intrinsics) -> Pose | None:
+    """RANSAC-PnP between every anchor's corners and the object's box `corners` (8, 3)."""
+    pixels = votes.corners.reshape(-1, 2).astype(float)
+    return ransac_pnp(np.tile(corners, (len(votes.corners), 1)), pixels, intrinsics, _REPROJECTION_PIXELS)
+
+
+def ransac_pnp(points: np.ndarray, pixels: np.ndarray, intrinsics: Intrinsics, tolerance: float) -> Pose | None:
+    # The solvers lose precision when the origin is far from the points.
+    middle = points.mean(axis=0)
+    centred, camera = points - middle, intrinsics.matrix
+    found, rotvec, translation, inliers = cv2.solvePnPRansac(
+        centred, pixels, camera, np.zeros(4), None, None, False, RANSAC_ITERATIONS, tolerance, flags=cv2.SOLVEPNP_EPNP
+    )
+    if not found or not np.isfinite(translation).all():
+        return None
+    rotvec, translation = cv2.solvePnPRefineLM(
+        centred[inliers], pixels[inliers], camera, np.zeros(4), rotvec, translation
+    )
+    return Pose.from_rotvec(rotvec, translation) @ Pose.from_translation(-middle) if translation[2] > 0 else None

@@ -1,0 +1,74 @@
+"""One pass of PyraPose over a frame."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+import torch
+
+from ...assets.objects import Catalogue, ObjectModel
+from ...assets.weights import Weights
+from ...core.frame import Frame, PoseEstimate
+from ...core.pose import Pose
+from ...core.render.raster import rasterize_depth
+from ..learning.anchors import anchor_boxes
+from ..learning.framing import network_input
+from ..learning.shapes import box_corners
+from ..learning.storage import load_model
+from .decoding import Votes, gather_votes, solve_pose
+from .network import MASK_STRIDE, PyraPose
+
+_OUTLINE_FACES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    name: str
+    T_camera_object: Pose
+    votes: Votes
+    class_mask: np.ndarray
+    """Logits for every instance of this class, one for each `cell` × `cell` pixels of the frame."""
+    cell: float
+
+    @property
+    def estimate(self) -> PoseEstimate:
+        return PoseEstimate(self.name, self.T_camera_object, self.votes.score)
+
+    def at_seen_depth(self, frame: Frame, model: ObjectModel) -> PoseEstimate:
+        """Slid along its ray until it meets the depth under the mask, since distance is what colour misjudges."""
+        drawn = rasterize_depth(model.simplified(_OUTLINE_FACES), self.T_camera_object, frame.intrinsics)
+        if frame.depth is None or not (both := self.mask(frame) & (drawn > 0) & (frame.depth > 0)).any():
+            return self.estimate
+        center = self.T_camera_object.apply(model.mesh.center)
+        slide = Pose.from_translation(center / center[2] * np.median(frame.depth[both] - drawn[both]))
+        return replace(self.estimate, T_camera_object=slide @ self.T_camera_object)
+
+    def mask(self, frame: Frame) -> np.ndarray:
+        """The frame's pixels that are of this class and inside this instance's box."""
+        height, width = frame.color.shape[:2]
+        logits = cv2.resize(self.class_mask, None, fx=self.cell, fy=self.cell)
+        logits = cv2.copyMakeBorder(logits, 0, 2, 0, 2, cv2.BORDER_REPLICATE)[:height, :width]
+        inside = np.zeros((height, width), np.uint8)
+        cv2.fillConvexPoly(inside, cv2.convexHull(self.votes.corners[0].round().astype(np.int32)), 1)
+        return (logits > -0.4) & (inside > 0)
+
+
+class Detector:
+    def __init__(self, objects: Catalogue, weights: Weights) -> None:
+        self._network = load_model(PyraPose, weights).frozen()
+        self._corners = {name: box_corners(objects[name]) for name in weights.names if name}
+
+    @torch.inference_mode()
+    def detect(self, frame: Frame, limits: Mapping[str, int], threshold: float) -> list[Detection]:
+        """At most `limits[name]` instances of each object that the weights know, from anchors above `threshold`."""
+        image, zoom = network_input(frame, self._network.config.focal)
+        logits, offsets, masks = (output[0] for output in self._network(image))
+        anchors = anchor_boxes(*image.shape[-2:], image.device)
+        detections = []
+        for index, name in enumerate(self._network.names):
+            for votes in gather_votes(logits[:, index], offsets, anchors, threshold, limits.get(name, 0)):
+                in_frame = replace(votes, corners=(votes.corners + 0.5) / zoom - 0.5)
+                if pose := solve_pose(in_frame, self._corners[name], frame.intrinsics):
+                    detections.append(Detection(name, pose, in_frame, masks[index].float().numpy(), MASK_STRIDE / zoom))
+        return detections

@@ -1,0 +1,1 @@
+"""Refining and verifying poses from colour alone."""
