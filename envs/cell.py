@@ -1,0 +1,190 @@
+"""The work cell, as CELL.toml describes it. The simulator and the real backend read the same file."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from ..assets.robots import ROBOTS
+from ..core.camera import Intrinsics
+from ..core.errors import InputError, unknown_name
+from ..core.pose import Pose
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 1_000_000
+CAUTIOUS_LIMITS = {"joint_speed": 0.5, "joint_acceleration": 1.0, "tool_speed": 0.1, "tool_acceleration": 0.5}
+
+Number = Annotated[float, Field(strict=True)]
+Coordinate = Annotated[Number, Field(ge=-10, le=10)]
+Length = Annotated[Number, Field(gt=0, le=10)]
+Point = tuple[Coordinate, Coordinate, Coordinate]
+Row = tuple[Coordinate, Coordinate, Coordinate, Coordinate]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _suggest_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, Mapping) else ():
+            if key not in cls.model_fields:
+                raise unknown_name("key", key, cls.model_fields)
+        return values
+
+
+class RobotSettings(Section):
+    model: str = "ur5"
+    position: Point | None = None
+    yaw_degrees: Number | None = None
+    home: tuple[Number, ...] | None = None
+
+    @field_validator("model")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if name not in ROBOTS:
+            raise unknown_name("robot", name, ROBOTS)
+        return name
+
+
+class CameraSettings(Section):
+    mount: Literal["fixed", "wrist", "head"] | None = None
+    width: int = Field(640, ge=16, le=4096, strict=True)
+    height: int = Field(480, ge=16, le=4096, strict=True)
+    fx: Number | None = Field(None, gt=0)
+    fy: Number | None = Field(None, gt=0)
+    cx: Number | None = None
+    cy: Number | None = None
+    pose: tuple[Row, Row, Row, Row] | None = None
+    position: Point | None = None
+    look_at: Point | None = None
+    depth_noise: Number = Field(1.0, ge=0, le=100)
+    color_noise: Number = Field(1.0, ge=0, le=100)
+    calibration_error: Number = Field(0.002, ge=0, le=0.2)
+    calibration_error_degrees: Number = Field(0.3, ge=0, le=30)
+
+    @model_validator(mode="after")
+    def _one_rigid_pose(self) -> Self:
+        if self.pose is not None and (self.position or self.look_at):
+            raise ValueError("give either pose, or position and look_at")
+        if self.pose is not None and not np.allclose(Pose.from_rounded(self.pose).matrix, self.pose, atol=0.01):
+            raise ValueError("pose is not a rigid transform")
+        if self.position is not None and self.position == (self.look_at or (0, 0, 0)):
+            raise ValueError("position and look_at are the same point")
+        return self
+
+
+class Table(Section):
+    size: tuple[Length, Length] = (0.9, 0.6)
+    height: Length = 0.45
+    area: tuple[Length, Length] = (0.66, 0.48)
+    friction: Number = Field(0.8, gt=0, le=3)
+
+
+class Obstacle(Section):
+    name: str = "obstacle"
+    size: tuple[Length, Length, Length]
+    position: Point
+    yaw_degrees: Number = 0.0
+
+    @property
+    def T_cell_box(self) -> Pose:
+        return Pose.from_rotvec((0, 0, np.radians(self.yaw_degrees)), self.position)
+
+
+class GripperSettings(Section):
+    force: Number = Field(40.0, gt=0, le=235)
+    speed: Number = Field(0.1, ge=0.005, le=0.15)
+    friction: Number = Field(1.0, ge=0, le=3)
+    max_opening: Number | None = Field(None, ge=0.01, le=0.3)
+    finger_length: Number | None = Field(None, ge=0.02, le=0.3)
+    finger_width: Number | None = Field(None, ge=0.003, le=0.1)
+    finger_thickness: Number | None = Field(None, ge=0.003, le=0.1)
+    yaw_degrees: Number | None = None
+
+
+class Limits(Section):
+    joint_speed: Number = Field(2.5, ge=0.01, le=3.14)
+    joint_acceleration: Number = Field(8.0, ge=0.01, le=40)
+    tool_speed: Number = Field(0.4, ge=0.005, le=1)
+    tool_acceleration: Number = Field(2.5, ge=0.01, le=15)
+    workspace_min: Point = (-1.0, -1.0, -0.1)
+    workspace_max: Point = (1.0, 1.0, 1.1)
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if not np.less(self.workspace_min, self.workspace_max).all():
+            raise ValueError("workspace_min must be below workspace_max on every axis")
+        return self
+
+
+class Cell(Section):
+    """Metres, radians, newtons and seconds, but for keys that end in `_degrees`. `cell.toml` explains each key."""
+
+    format_version: int = FORMAT_VERSION
+    robot: RobotSettings = RobotSettings()
+    camera: CameraSettings = CameraSettings.model_validate({})
+    table: Table = Table.model_validate({})
+    obstacles: tuple[Obstacle, ...] = Field((), max_length=200)
+    gripper: GripperSettings = GripperSettings.model_validate({})
+    limits: Limits = Limits.model_validate({})
+    real: dict[str, Any] = {}
+    """Left to the real backend to check."""
+
+    def changed(self, changes: Mapping[str, Any]) -> Cell:
+        """A checked copy, with keys such as `"camera.depth_noise"` set."""
+        values = self.model_dump(exclude_unset=True)
+        for path, value in changes.items():
+            *tables, key = path.split(".")
+            table = values
+            for name in tables:
+                table = table.setdefault(name, {})
+            table[key] = value
+        return read_cell(values, "The cell")
+
+    def with_intrinsics(self, intrinsics: Intrinsics) -> Cell:
+        return self.changed({f"camera.{key}": value for key, value in vars(intrinsics).items()})
+
+    def cautious(self) -> Cell:
+        """With low speeds wherever the file gave none, for a real robot."""
+        unset = CAUTIOUS_LIMITS.keys() - self.limits.model_fields_set
+        return self.changed({f"limits.{key}": CAUTIOUS_LIMITS[key] for key in sorted(unset)})
+
+
+def read_cell(values: Mapping[str, Any], source: str) -> Cell:
+    """Check parsed values. Messages start with `source`."""
+    version = values.get("format_version", FORMAT_VERSION)
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(f"{source} has format_version {version}; this graspgym reads {FORMAT_VERSION}. Upgrade it.")
+    try:
+        return Cell.model_validate(values)
+    except ValidationError as error:
+        faults = [
+            f"{'.'.join(map(str, fault['loc'])) or 'top level'}: {fault['msg'].removeprefix('Value error, ')}"
+            for fault in error.errors()[:5]
+        ]
+        raise InputError(f"{source}: {'; '.join(faults)}") from None
+
+
+def load_cell(path: Path | str) -> Cell:
+    path = Path(path)
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} is too large for a cell file, which may have {MAX_FILE_BYTES:,} bytes.")
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Can't read the cell file {path}: {error.strerror}.") from error
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}") from error
+    return read_cell(values, str(path))
+
+
+def cell_template() -> str:
+    """A cell file with every key explained."""
+    return files(__package__).joinpath("cell.toml").read_text(encoding="utf-8")
