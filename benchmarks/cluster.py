@@ -2,6 +2,8 @@
 
 import logging
 import os
+import re
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +17,7 @@ try:
 except ModuleNotFoundError as error:
     raise missing_extra("--ray", "cluster") from error
 
-_NOT_SENT = ["/runs/", ".*", "venv/", "__pycache__/"]
+_NOT_SENT = [".*", "venv/", "__pycache__/", "failures/", "report.html", "*.jsonl"]
 _RETRIES = 5
 
 
@@ -47,8 +49,13 @@ def cluster_workers(
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     environment = None if send_folder is None else {"working_dir": str(send_folder), "excludes": _NOT_SENT}
     try:
+        if found := re.fullmatch(r"(?:ray://)?\[?(.+?)]?:(\d{1,5})", address):
+            # Ray itself would keep trying a wrong address for minutes.
+            socket.create_connection((found[1], int(found[2])), timeout=10).close()
+        elif address != "auto":
+            raise ValueError("an address is HOST:PORT, ray://HOST:PORT or auto")
         ray.init(address, runtime_env=environment, logging_level=logging.ERROR)
-    except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+    except (OSError, OverflowError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise GraspGymError(f"Can't use the Ray cluster at {address}: {error}") from error
     try:
         opening = ray.put(pickled_start)

@@ -1,14 +1,15 @@
 """Comparing two runs on the trials that they share."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass
 
 from ..core.errors import InputError
 from .intervals import Difference, paired_difference, tally
-from .records import Record, Run
+from .records import FORMAT_VERSION, Record, Run
 from .summary import rate
 from .terminal import described_rate, print_table
 
-_SETTINGS_THAT_MAKE_THE_SCENES = ("suite", "seed", "layout", "isolation", "protocol", "dataset", "dry_run")
+_SETTINGS_THAT_MAKE_THE_SCENES = ("suite", "seed", "layout", "isolation", "protocol", "dry_run")
 _SETTINGS_OF_NO_CONSEQUENCE = ("trials", "episode", "objects", "painted")
 _CHANGES_SHOWN = 40
 
@@ -47,6 +48,11 @@ def print_comparisons(first: Run, others: list[Run]) -> None:
             refusals.append(str(error))
     if refusals:
         raise InputError("\n".join(refusals))
+
+
+def comparisons_as_json(first: Run, others: list[Run]) -> str:
+    compared = [{"run": str(other.folder), **asdict(compare_runs(first, other))} for other in others]
+    return json.dumps({"format_version": FORMAT_VERSION, "baseline": str(first.folder), "comparisons": compared})
 
 
 def _print_comparison(first: Run, second: Run, comparison: RunComparison) -> None:
@@ -88,7 +94,7 @@ def _obstacles(first: Record, second: Record) -> list[str]:
     if reasons:
         return reasons
     if first.get("suite_version") != second.get("suite_version"):
-        return [f"the suite's version went from {first.get('suite_version')} to {second.get('suite_version')}"]
+        return ["the suite's version, or the dataset, is not the same"]
     hashes = [{name: facts["hash"] for name, facts in run["objects"].items()} for run in (first, second)]
     differing = sorted({name for name, _ in hashes[0].items() ^ hashes[1].items()})
     return [f"their objects or meshes differ ({', '.join(differing)})"] if differing else []

@@ -1,4 +1,4 @@
-"""Intervals and paired tests for success rates. Picks from one table are not independent, so the episode is the unit."""
+"""Intervals and paired tests for success rates. Picks from one table are alike, so the episode is the unit."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -57,7 +57,7 @@ class Difference:
 
 
 def paired_difference(first: Tally, second: Tally) -> Difference:
-    """Over the episodes in both. With one trial each, this is McNemar's exact test and about Agresti and Min's interval."""
+    """Over the episodes in both. With one trial in each, the test is McNemar's exact one."""
     shared = sorted(first.keys() & second.keys())
     (wins_a, totals_a), (wins_b, totals_b) = (
         np.array([run[episode] for episode in shared]).T for run in (first, second)

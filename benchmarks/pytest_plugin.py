@@ -31,7 +31,8 @@ def run_suite(request: pytest.FixtureRequest, tmp_path: Path) -> Callable[..., R
 
     def run(suite: str, **settings: Any) -> Run:
         earlier = sum(key == _PROPERTY for key, _ in request.node.user_properties)
-        label = request.node.name.removeprefix("test_") + (f" ({earlier + 1})" if earlier else "")
+        name = request.node.name.removeprefix("test_")
+        label = re.sub(r"\[(.*)]$", r": \1", name) + (f" ({earlier + 1})" if earlier else "")
         if trials := request.config.getoption("graspgym_trials"):
             settings["trials"] = trials
         if "out" not in settings:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -75,9 +76,10 @@ class Run:
         if (high if benefit_of_doubt else low) >= at_least:
             return
         verdict = "is below" if high < at_least else "has too few trials to show that it reaches"
+        spread = f"95% interval {low:.1%} to {high:.1%}"
         raise AssertionError(
-            f"The success rate, {self.success_rate:.1%} of {self.summary['trials']} trials (95% interval {low:.1%} to "
-            f"{high:.1%}), {verdict} {at_least:.1%}.\nCauses: {self.summary['causes']}\nReport: {self.report.absolute()}"
+            f"The success rate, {self.success_rate:.1%} of {len(self.trials)} ({spread}), {verdict} {at_least:.1%}.\n"
+            f"Causes: {self.summary['causes']}\nReport: {self.report.absolute()}"
         )
 
     def picture(self, index: int, kind: str) -> Path:
@@ -89,7 +91,7 @@ class RunWriter:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.episodes = _read_lines(folder / EPISODES, ("episode", "trials")) if (folder / EPISODES).exists() else []
+        self.episodes = read_episodes(folder)
         self.trials = _read_lines(folder / TRIALS, ("index", "episode")) if (folder / TRIALS).exists() else []
         while self._vouched > len(self.trials):
             self.episodes.pop()
@@ -104,6 +106,11 @@ class RunWriter:
     def drop_unfinished(self) -> None:
         del self.trials[self._vouched :]
         self._rewrite()
+
+    def discard(self) -> None:
+        """Take back a run that never finished a trial, so that its folder can be used again."""
+        for name in (TRIALS, EPISODES, SETTINGS):
+            (self.folder / name).unlink(missing_ok=True)
 
     def add_trial(self, trial: Trial) -> None:
         record = {"index": len(self.trials), **trial.record}
@@ -159,6 +166,8 @@ def claimed_folder(out: Path | None, name: str, resume: bool = False) -> Iterato
         yield folder
     finally:
         lock.release()
+        if out is None and all(entry.name == _LOCK for entry in folder.iterdir()):
+            shutil.rmtree(folder)
 
 
 def new_folder(name: str, parent: Path = RUNS) -> Path:
@@ -170,6 +179,10 @@ def new_folder(name: str, parent: Path = RUNS) -> Path:
         with suppress(FileExistsError):
             folder.mkdir()
             return folder
+
+
+def read_episodes(folder: Path) -> list[Record]:
+    return _read_lines(folder / EPISODES, ("episode", "trials")) if (folder / EPISODES).exists() else []
 
 
 def write_versioned(path: Path, content: Record) -> None:

@@ -47,6 +47,12 @@ def print_run(run: Run) -> None:
     if "cleared" in summary:
         print(f"Cleared: {summary['cleared']:.1%} (95% interval {span(summary['cleared_interval'])})")
     print(f"Causes of failure: {_listed(summary['causes']) or 'none'}")
+    if faulty := next((trial for trial in run.trials if trial["cause"] == "agent error"), None):
+        print(f"The first agent error, in trial {faulty['index']}:\n{faulty['detail'].rstrip()}")
+    if "graspa" in summary:
+        from .graspa.table import print_scores
+
+        print_scores(summary["graspa"])
     for note in summary["notes"]:
         print(note)
     print(f"Took {summary['seconds']:.1f} s. Report: {run.report}")

@@ -9,7 +9,7 @@ import typer
 
 from ...core.errors import GraspGymError
 
-_LIST_OPTIONS = ("--objects", "--values")
+_LIST_OPTIONS = ("--objects", "--set", "--values")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,0 +1,127 @@
+"""A run's settings, made into the task, cell, environment and agent that they name."""
+
+from __future__ import annotations
+
+import platform
+import tomllib
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from ..assets.objects import ObjectModel
+from ..assets.user_objects import load_objects
+from ..core.errors import InputError
+from ..envs.cell import Cell, load_cell
+from ..envs.make import make_env, make_setup
+from ..envs.scene import Task
+from ..envs.setup import Setup
+from ..envs.tasks import make_task
+from .records import Record
+from .settings import Settings
+
+_TRIALS_PER_OBJECT = {"pick": 10, "graspa": 5}
+_TABLES = 20
+_LIBRARIES = ("graspgym", "pybullet", "numpy", "numba", "scipy", "gymnasium")
+
+
+@dataclass(frozen=True, eq=False)
+class Suite:
+    """It is pickled for the workers with its meshes, so they need none of the user's files."""
+
+    settings: Settings
+    task: Task
+    cell: Cell
+
+    @staticmethod
+    def load(settings: Settings, cell: Cell | None = None) -> Suite:
+        cell = cell or cell_for(settings)
+        objects = load_objects(settings.objects, settings.painted) if settings.objects else None
+        task = make_task(settings.suite, cell, objects, settings.painted, settings.layout, settings.isolation)
+        return Suite(settings, task, cell)
+
+    @cached_property
+    def setup(self) -> Setup:
+        return make_setup(self.task, self.cell)
+
+    def open_env(self, folder: Path | None = None) -> Any:
+        """A real robot's frames are saved under `folder`."""
+        settings, protocol = self.settings, None
+        if settings.protocol == "graspa":
+            from ..envs.graspa_protocol import GraspaProtocol
+
+            protocol = GraspaProtocol()
+        return make_env(
+            self.task,
+            config=self.cell,
+            backend=settings.backend,
+            look=settings.look,
+            protocol=protocol,
+            dry_run=settings.dry_run,
+            backend_options={} if settings.simulated or folder is None else {"frames": folder / "frames"},
+        )
+
+    def episodes(self) -> Iterable[int]:
+        """A table takes an unknown number of picks, so for a number of trials there is no last episode."""
+        settings = self.settings
+        first = settings.episode or 0
+        if settings.trials is not None:
+            return count(first) if self.task.clears else range(first, first + settings.trials)
+        if settings.episode is not None:
+            return range(first, first + 1)
+        asked_for = len(self.task.objects.keys() - self.task.left_out.keys())
+        return range(_TABLES if self.task.clears else _TRIALS_PER_OBJECT[settings.protocol] * asked_for)
+
+    def description(self) -> Record:
+        """What is needed to run it again, and to tell whether two runs faced the same scenes."""
+        return {
+            "title": self.settings.title,
+            "command": self.settings.command,
+            "suite_version": self.task.version,
+            "settings": asdict(self.settings) | {"agent": self.settings.agent_name, "robot": self.cell.robot.model},
+            "cell": self.cell.model_dump(mode="json", exclude_unset=True, exclude={"real": {"emulator_key"}}),
+            "objects": {name: _described(model) for name, model in self.task.objects.items()},
+            "left_out": dict(self.task.left_out),
+            "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
+        }
+
+    def notes(self) -> list[str]:
+        by_source: dict[str, list[str]] = {}
+        for name, model in self.task.objects.items():
+            by_source.setdefault(model.source, []).append(name)
+        return [
+            "Objects: " + "; ".join(f"{', '.join(names)} ({source})" for source, names in by_source.items()) + ".",
+            *(f"Left out: {name}: {why}" for name, why in self.task.left_out.items()),
+            *self.task.notes,
+            "Motion is checked against depth, whether or not the estimator uses it.",
+        ]
+
+
+def cell_for(settings: Settings) -> Cell:
+    cell = Cell() if settings.config is None else load_cell(settings.config)
+    changes = dict(map(_change, settings.set))
+    return cell.changed(changes | ({"robot.model": settings.robot} if settings.robot else {}))
+
+
+def _change(text: str) -> tuple[str, Any]:
+    key, _, value = text.partition("=")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        raise InputError(
+            f"--set takes KEY=VALUE, with the value as in a cell file (gripper.force=20); got {text!r}."
+        ) from None
+
+
+def _described(model: ObjectModel) -> Record:
+    size = model.mesh.extents.round(4).tolist()
+    return {
+        "source": model.source,
+        "hash": model.mesh.digest,
+        "size": size,
+        "mass": model.mass,
+        "friction": model.friction,
+    }
