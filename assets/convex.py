@@ -19,7 +19,7 @@ _TOLERANCE = 0.0004
 _MAX_PART_VERTICES = 96
 _CONVEX_ENOUGH = 0.0035
 """The depth of hollows, over all but a twentieth of the surface, that is ignored."""
-_SPARE_VOLUME = 0.05
+_SPARE_VOLUME = 0.12
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class MassProperties:
 @lru_cache(maxsize=256)
 def convex_parts(model: ObjectModel) -> list[np.ndarray]:
     """The vertices of each part, in the object's frame."""
-    stored = cached_arrays("convex", (2, model.mesh.digest), lambda: _decompose(model))
+    stored = cached_arrays("convex", (3, model.mesh.digest), lambda: _decompose(model))
     return [stored[str(index)] for index in range(len(stored))]
 
 

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import tomllib
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from ..assets.robots import ROBOTS
+from ..assets.toml_files import Table, read_toml, validated
 from ..core.camera import Intrinsics
-from ..core.errors import InputError, unknown_name
+from ..core.errors import unknown_name
 from ..core.pose import Pose
 
 FORMAT_VERSION = 1
-MAX_FILE_BYTES = 1_000_000
 CAUTIOUS_LIMITS = {"joint_speed": 0.5, "joint_acceleration": 1.0, "tool_speed": 0.1, "tool_acceleration": 0.5}
 
 Number = Annotated[float, Field(strict=True)]
@@ -27,22 +26,11 @@ Point = tuple[Coordinate, Coordinate, Coordinate]
 Row = tuple[Coordinate, Coordinate, Coordinate, Coordinate]
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _suggest_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, Mapping) else ():
-            if key not in cls.model_fields:
-                raise unknown_name("key", key, cls.model_fields)
-        return values
-
-
-class RobotSettings(Section):
+class RobotSettings(Table):
     model: str = "ur5"
     position: Point | None = None
     yaw_degrees: Number | None = None
+    tilt_degrees: tuple[Number, Number] = (0.0, 0.0)
     home: tuple[Number, ...] | None = None
 
     @field_validator("model")
@@ -53,7 +41,7 @@ class RobotSettings(Section):
         return name
 
 
-class CameraSettings(Section):
+class CameraSettings(Table):
     mount: Literal["fixed", "wrist", "head"] | None = None
     width: int = Field(640, ge=16, le=4096, strict=True)
     height: int = Field(480, ge=16, le=4096, strict=True)
@@ -80,14 +68,14 @@ class CameraSettings(Section):
         return self
 
 
-class Table(Section):
+class TableSettings(Table):
     size: tuple[Length, Length] = (0.9, 0.6)
     height: Length = 0.45
     area: tuple[Length, Length] = (0.66, 0.48)
     friction: Number = Field(0.8, gt=0, le=3)
 
 
-class Obstacle(Section):
+class Obstacle(Table):
     name: str = "obstacle"
     size: tuple[Length, Length, Length]
     position: Point
@@ -98,7 +86,7 @@ class Obstacle(Section):
         return Pose.from_rotvec((0, 0, np.radians(self.yaw_degrees)), self.position)
 
 
-class GripperSettings(Section):
+class GripperSettings(Table):
     force: Number = Field(40.0, gt=0, le=235)
     speed: Number = Field(0.1, ge=0.005, le=0.15)
     friction: Number = Field(1.0, ge=0, le=3)
@@ -109,7 +97,7 @@ class GripperSettings(Section):
     yaw_degrees: Number | None = None
 
 
-class Limits(Section):
+class Limits(Table):
     joint_speed: Number = Field(2.5, ge=0.01, le=3.14)
     joint_acceleration: Number = Field(8.0, ge=0.01, le=40)
     tool_speed: Number = Field(0.4, ge=0.005, le=1)
@@ -124,13 +112,12 @@ class Limits(Section):
         return self
 
 
-class Cell(Section):
+class Cell(Table):
     """Metres, radians, newtons and seconds, but for keys that end in `_degrees`. `cell.toml` explains each key."""
 
-    format_version: int = FORMAT_VERSION
     robot: RobotSettings = RobotSettings()
     camera: CameraSettings = CameraSettings.model_validate({})
-    table: Table = Table.model_validate({})
+    table: TableSettings = TableSettings.model_validate({})
     obstacles: tuple[Obstacle, ...] = Field((), max_length=200)
     gripper: GripperSettings = GripperSettings.model_validate({})
     limits: Limits = Limits.model_validate({})
@@ -146,7 +133,7 @@ class Cell(Section):
             for name in tables:
                 table = table.setdefault(name, {})
             table[key] = value
-        return read_cell(values, "The cell")
+        return validated(Cell, values, "The cell")
 
     def with_intrinsics(self, intrinsics: Intrinsics) -> Cell:
         return self.changed({f"camera.{key}": value for key, value in vars(intrinsics).items()})
@@ -157,32 +144,8 @@ class Cell(Section):
         return self.changed({f"limits.{key}": CAUTIOUS_LIMITS[key] for key in sorted(unset)})
 
 
-def read_cell(values: Mapping[str, Any], source: str) -> Cell:
-    """Check parsed values. Messages start with `source`."""
-    version = values.get("format_version", FORMAT_VERSION)
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(f"{source} has format_version {version}; this graspgym reads {FORMAT_VERSION}. Upgrade it.")
-    try:
-        return Cell.model_validate(values)
-    except ValidationError as error:
-        faults = [
-            f"{'.'.join(map(str, fault['loc'])) or 'top level'}: {fault['msg'].removeprefix('Value error, ')}"
-            for fault in error.errors()[:5]
-        ]
-        raise InputError(f"{source}: {'; '.join(faults)}") from None
-
-
 def load_cell(path: Path | str) -> Cell:
-    path = Path(path)
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is too large for a cell file, which may have {MAX_FILE_BYTES:,} bytes.")
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Can't read the cell file {path}: {error.strerror}.") from error
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not TOML in UTF-8: {error}") from error
-    return read_cell(values, str(path))
+    return read_toml(Path(path), Cell, FORMAT_VERSION)
 
 
 def cell_template() -> str:

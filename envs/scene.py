@@ -31,6 +31,8 @@ class Scene:
     """A photograph to show until something is picked. If it has no depth, depth is rendered."""
     T_cell_board: Pose | None = None
     """Where GRASPA's sheet lies."""
+    only_fitting: bool = False
+    """Whether targets that come to rest so that the gripper can't fit them are no longer asked for."""
 
 
 class Task(Protocol):

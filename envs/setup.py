@@ -42,11 +42,13 @@ class Setup:
         settings, fingers = self.cell.robot, self.cell.gripper
         robot = make_robot(settings.model)
         usual = robot.usual_base(self.cell.table.size[1], self.cell.table.height)
-        turn = usual.as_rotvec() if settings.yaw_degrees is None else (0, 0, np.radians(settings.yaw_degrees))
+        yaw = usual.as_rotvec()[2] if settings.yaw_degrees is None else np.radians(settings.yaw_degrees)
         sizes = {"max_opening", "finger_length", "finger_width", "finger_thickness"}
         robot = replace(
             robot,
-            T_cell_base=Pose.from_rotvec(turn, settings.position or usual.translation),
+            T_cell_base=Pose.from_rpy(
+                (*np.radians(settings.tilt_degrees), yaw), settings.position or usual.translation
+            ),
             gripper=replace(robot.gripper, **fingers.model_dump(include=sizes, exclude_none=True)),
             hand_yaw=robot.hand_yaw if fingers.yaw_degrees is None else np.radians(fingers.yaw_degrees),
         )

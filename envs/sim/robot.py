@@ -1,0 +1,78 @@
+"""The backend protocol on the PyBullet world."""
+
+import numpy as np
+
+from ...core.frame import Frame
+from ..motion.gate import UnsafeMotion
+from ..motion.trajectory import Trajectory
+from .bodies import TIME_STEP
+from .camera import SimCamera, Snapshot
+from .world import World
+
+PROTECTIVE_FORCE = 150.0
+"""The arm stops when it pushes this hard, as a UR does by default."""
+_WATCH_STEPS = 12
+_MAX_SNAPSHOTS = 2000
+
+
+class SimBackend:
+    def __init__(self, world: World, camera: SimCamera) -> None:
+        self._world, self._camera = world, camera
+        self._stopped = False
+        self.touched: set[int] = set()
+        """The objects that the robot has touched. The judge empties this and `snapshots`."""
+        self.snapshots: list[Snapshot] = []
+
+    def capture(self) -> Frame:
+        return self._camera.capture()
+
+    def joints(self) -> np.ndarray:
+        return self._world.joints()
+
+    def gripper_width(self) -> float:
+        return self._world.gripper_width()
+
+    def follow(self, trajectory: Trajectory) -> None:
+        steps = max(1, round(trajectory.duration / TIME_STEP))
+        # A few more steps let the motors catch up, unless the move does not end at rest.
+        path = trajectory.at(np.arange(1, steps + 1 + 3 * (len(trajectory.times) > 2)) * trajectory.duration / steps)
+        self._stopped, pushes = False, 0
+        for start in range(0, len(path), _WATCH_STEPS):
+            if self._stopped:
+                return
+            self._world.track(path[start : start + _WATCH_STEPS])
+            pushes = pushes + 1 if self._watch() > PROTECTIVE_FORCE else 0
+            if pushes == 2:
+                self.stop()
+                raise UnsafeMotion("collision", "The arm ran into something and stopped.")
+
+    def grip(self, width: float, force: float) -> None:
+        world = self._world
+        world.command_gripper(width, force)
+        longest = 0.5 + world.robot.gripper.max_opening / world.setup.cell.gripper.speed
+        for count in range(round(longest / TIME_STEP / 4)):
+            if not world.gripper_moving():
+                return
+            world.step(4)
+            if count % 3 == 0:
+                self._watch()
+
+    def wait(self, seconds: float) -> None:
+        steps = round(seconds / TIME_STEP)
+        for start in range(0, steps, _WATCH_STEPS):
+            self._world.step(min(_WATCH_STEPS, steps - start))
+            self._watch()
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._world.drive(self._world.joints())
+
+    def close(self) -> None:
+        self._world.client.close()
+
+    def _watch(self) -> float:
+        touched, force = self._world.contacts()
+        self.touched |= touched
+        if len(self.snapshots) < _MAX_SNAPSHOTS:
+            self.snapshots.append(Snapshot.of(self._world))
+        return force
