@@ -171,7 +171,8 @@ def _measure_all(
         opening, room = 0.0, -1.0
         for share in (1.0, 0.6, 0.3):
             trial = min(width + 2 * _ROOM * share, reaches[0, -1])
-            if (gap := _room(near, middle, trial, hand, reaches)) > room + 0.001:
+            gap = _room(near, middle, trial, hand, reaches)
+            if gap > room + 0.001:
                 opening, room = trial, gap
         if room < 0.001:
             continue
@@ -209,7 +210,9 @@ def _span(near: np.ndarray, hand: np.ndarray, widest: float) -> tuple[float, flo
         for place in range(cells):
             if farthest[side, place] >= 0:
                 ends[side], empty, outwards = farthest[side, place], 0, outwards * 0.7 + facing[side, place]
-            elif (empty := empty + 1) >= needed and outwards > 0.5:
+                continue
+            empty += 1
+            if empty >= needed and outwards > 0.5:
                 break
     return -ends[0], ends[1]
 

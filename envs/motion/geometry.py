@@ -95,7 +95,7 @@ def find_faults(
             if links[s] < 0 or faults[n]:
                 continue
             for axis in range(3 if s >= first_in_hand else 0):
-                reach = extent(poses[s], sizes[s], float(axis == 0), float(axis == 1), float(axis == 2))
+                reach = extent(poses[s], sizes[s], 1.0 * (axis == 0), 1.0 * (axis == 1), 1.0 * (axis == 2))
                 if not workspace[0, axis] + reach <= poses[s, axis, 3] <= workspace[1, axis] - reach:
                     faults[n] = OUTSIDE_WORKSPACE
             for f in range(len(fixtures)):
