@@ -1,0 +1,195 @@
+"""A UR5 or UR5e through ur_rtde, which runs in `rtde_worker`'s process."""
+
+import json
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.util import find_spec
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import missing_extra
+from ...core.pose import Pose
+from ...envs.motion.trajectory import Trajectory
+from . import rtde_worker
+from .interfaces import POLL_PERIOD, STALL_TIMEOUT, RobotFault, open_socket
+from .pieces import straight_pieces
+
+RTDE_PORT = 30004
+ARRIVAL_TOLERANCE = 0.002
+
+_CONNECT_TIMEOUT = 20.0
+_SHORTEST_RAMP = 0.1
+_ROBOT_RUNNING, _PROGRAM_PLAYING = 7, 2
+_SAFETY_STOPS = {
+    0b11100000: "is in an emergency stop. Release the button, then power the arm on at the pendant",
+    0b100: "made a protective stop: it met something, or its payload is set wrongly. Unlock it at the pendant",
+    0b10000: "made a safeguard stop: a door or light curtain is open",
+    0b11100001000: "reports a safety fault. See the pendant's log",
+}
+
+
+@dataclass(frozen=True)
+class Tool:
+    T_flange_tcp: Pose
+    mass: float
+    centre_of_mass: tuple[float, float, float]
+
+
+class UrArm:
+    def __init__(
+        self, address: str, flange: Callable[[np.ndarray], Pose], tool: Tool, link_timeout: float, watchdog: float
+    ) -> None:
+        if find_spec("rtde_control") is None:
+            raise missing_extra("A UR arm", "hardware")
+        self._address, self._flange, self._tool = address, flange, tool
+        self._link_timeout, self._watchdog = link_timeout, watchdog
+        self._worker: _Worker | None = None
+        self._in_control = False
+
+    def joints(self) -> np.ndarray:
+        return np.array((self._state() if self._in_control else self._call("state"))["joints"])
+
+    def check(self) -> str:
+        self._state()
+        version, remote = self._call("describe")
+        if not remote:
+            raise RobotFault("The UR is in local control. Switch to Remote Control at the pendant's top right.")
+        return f"PolyScope {version}, powered, no safety stop"
+
+    def enable(self) -> None:
+        self.check()
+        tcp = self._tool.T_flange_tcp
+        tool = [*tcp.translation, *tcp.as_rotvec()], self._tool.mass, self._tool.centre_of_mass
+        if not self._call("take_control", *tool, self._watchdog, timeout=_CONNECT_TIMEOUT):
+            self._state()
+            raise RobotFault("The UR did not accept the tool offset and payload. See the pendant's log.")
+        self._in_control = True
+
+    def follow(self, trajectory: Trajectory) -> None:
+        if not self._in_control:
+            raise RobotFault("The UR is not enabled.")
+        ramp = max(trajectory.speed / trajectory.acceleration, _SHORTEST_RAMP)
+        first, last = (self._flange(joints) for joints in trajectory.joints[[0, -1]])
+        # The controller's line is that of the tool's centre, which is the hand's only while the hand does not turn.
+        if trajectory.straight and first.angle_to(last) < 0.02 and first.distance_to(last) > 0.005:
+            self._move("moveL_FK", trajectory.joints[-1], trajectory.speed, ramp)
+            return
+        for start, end, seconds in straight_pieces(trajectory):
+            self._move("moveJ", end, float(np.abs(end - start).max() / seconds), ramp)
+
+    def _move(self, kind: str, target: np.ndarray, speed: float, ramp: float) -> None:
+        before = self._state()
+        if not self._call("move", kind, target.tolist(), speed, speed / ramp):
+            self._state()
+            raise RobotFault("The UR refused a move. See the pendant's log.")
+
+        def arrived(state: dict[str, Any]) -> bool:
+            # ur_rtde can report a move that never ran, so only the controller's own count and the joints are believed.
+            finished = state["operation"] != before["operation"] and not state["operating"]
+            return finished and np.abs(target - state["joints"]).max() < ARRIVAL_TOLERANCE
+
+        self._watch(arrived, "joints")
+
+    def wait(self, seconds: float) -> None:
+        end = self._state()["time"] + seconds
+        self._watch(lambda state: state["time"] >= end, "time")
+
+    def stop(self) -> None:
+        worker, self._worker, self._in_control = self._worker, None, False
+        if worker:
+            worker.end()
+
+    close = stop
+
+    def _watch(self, done: Callable[[dict[str, Any]], bool], progress: str) -> None:
+        mark, marked = np.inf, time.monotonic()
+        while not done(state := self._state()):
+            if np.abs(np.subtract(state[progress], mark)).max() > ARRIVAL_TOLERANCE:
+                mark, marked = state[progress], time.monotonic()
+            elif time.monotonic() - marked > STALL_TIMEOUT:
+                raise RobotFault("The UR accepted a move but stands short of its end. Is the speed slider at zero?")
+            time.sleep(POLL_PERIOD)
+
+    def _state(self) -> dict[str, Any]:
+        state = self._call("state")
+        for bits, meaning in _SAFETY_STOPS.items():
+            if state["safety_bits"] & bits:
+                raise RobotFault(f"The UR {meaning}.")
+        if state["robot_mode"] != _ROBOT_RUNNING:
+            raise RobotFault("The UR's arm is off or its brakes are on. Start it at the pendant.")
+        if self._in_control and state["runtime_state"] != _PROGRAM_PLAYING:
+            raise RobotFault(
+                "The UR's program stopped. It was stopped at the pendant, "
+                f"or the watchdog heard nothing from this computer for {self._watchdog:g} s."
+            )
+        return state
+
+    def _call(self, name: str, *arguments: object, timeout: float | None = None) -> Any:
+        if self._worker is None:
+            hint = "Check the address, the cable, and that RTDE is enabled under Settings, Security, Services."
+            open_socket(self._address, RTDE_PORT, self._link_timeout, "the UR", hint).close()
+            self._worker = _Worker()
+            self._call("connect", self._address, self._link_timeout, timeout=_CONNECT_TIMEOUT)
+        answer = self._worker.call([name, *arguments], timeout or 2 * self._link_timeout + 3)
+        if "value" not in answer:
+            self.stop()
+            raise RobotFault(_explain(self._address, answer.get("error")))
+        return answer["value"]
+
+
+def _explain(address: str, error: str | None) -> str:
+    if error is None:
+        return f"Lost the link to the UR at {address}: its clock stands still. Check the cable and the controller."
+    if "in use" in error:
+        return (
+            "The UR's RTDE input registers are in use. Disable EtherNet/IP, PROFINET and Modbus under Installation, "
+            "and close other programs that control the arm."
+        )
+    return f"The UR at {address} can't be used. ur_rtde says: {error}"
+
+
+class _Worker:
+    def __init__(self) -> None:
+        # In a session of its own, it is spared the terminal's Ctrl-C, and so lives to brake the arm.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", rtde_worker.__file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+            start_new_session=True,
+        )
+        self._answers: SimpleQueue[dict[str, Any]] = SimpleQueue()
+        threading.Thread(target=self._read_answers, daemon=True).start()
+
+    def call(self, request: list[object], timeout: float) -> dict[str, Any]:
+        """The answer, which is empty if the worker has gone or hangs."""
+        try:
+            print(json.dumps(request), file=self._process.stdin, flush=True)
+            return self._answers.get(timeout=timeout)
+        except (OSError, Empty):
+            return {}
+
+    def end(self) -> None:
+        """The worker brakes the arm when its input closes. If it can't, the controller's watchdog does."""
+        assert self._process.stdin is not None
+        with suppress(OSError):
+            self._process.stdin.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(rtde_worker.RELEASE_TIMEOUT)
+        self._process.kill()
+        self._process.wait()
+
+    def _read_answers(self) -> None:
+        assert self._process.stdout is not None
+        with self._process.stdout as lines:
+            for line in lines:
+                self._answers.put(json.loads(line))
+        self._answers.put({})

@@ -1,0 +1,1 @@
+"""Stand-ins for the devices that speak their protocols on loopback, backed by the PyBullet world."""
