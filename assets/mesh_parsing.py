@@ -152,5 +152,5 @@ def _prepared_glb(content: bytes) -> bytes:
 
 def _welded(mesh: Mesh) -> Mesh:
     """STL repeats a vertex for each of its faces."""
-    distinct, places = mesh._welded
+    distinct, places = mesh.welded
     return Mesh(mesh.vertices[distinct], places[mesh.faces], None if mesh.colors is None else mesh.colors[distinct])

@@ -30,7 +30,7 @@ def _flipped(mesh: Mesh, which: np.ndarray) -> Mesh:
 
 def _against_their_neighbours(mesh: Mesh) -> np.ndarray:
     """The faces that are wound against most of their connected patch."""
-    starts = mesh._welded[1][mesh.faces].astype(np.int64)
+    starts = mesh.welded[1][mesh.faces].astype(np.int64)
     ends, count = np.roll(starts, -1, axis=1), len(starts)
     edges = (np.minimum(starts, ends) * len(mesh.vertices) + np.maximum(starts, ends)).ravel()
     order = np.argsort(edges)

@@ -105,9 +105,17 @@ class Mesh:
         return np.cross(second - first, third - first) / 2
 
     @cached_property
+    def is_solid(self) -> bool:
+        """Closed, with its faces wound outwards, so that the back of a face never shows from outside."""
+        starts = self.welded[1][self.faces].astype(np.int64)
+        ends = np.roll(starts, 1, axis=1)
+        closed = np.array_equal(*(np.sort(a << 32 | b, axis=None) for a, b in ((starts, ends), (ends, starts))))
+        return closed and bool((self.area_vectors * (self.vertices[self.faces[:, 0]] - self.center)).sum() > 0)
+
+    @cached_property
     def vertex_normals(self) -> np.ndarray:
         """Smooth across texture seams too."""
-        _, welded = self._welded
+        _, welded = self.welded
         corners = welded[self.faces].ravel()
         sums = [np.bincount(corners, np.repeat(axis, 3), len(welded)) for axis in self.area_vectors.T]
         return _unit(np.column_stack(sums))[welded]
@@ -149,7 +157,7 @@ class Mesh:
         return {}
 
     @cached_property
-    def _welded(self) -> tuple[np.ndarray, np.ndarray]:
+    def welded(self) -> tuple[np.ndarray, np.ndarray]:
         """One vertex index for each distinct position, and each vertex's place in that list."""
         _, distinct, places = np.unique(self.vertices.view("V24").ravel(), return_index=True, return_inverse=True)
         return distinct, places
@@ -157,7 +165,7 @@ class Mesh:
     def _simplify(self, max_faces: int) -> Mesh:
         from fast_simplification import simplify
 
-        distinct, places = self._welded
+        distinct, places = self.welded
         # The library's error thresholds are absolute, so every mesh is brought to one size.
         scale = 10 / self.extents.max()
         centred = (self.vertices[distinct] - self.center) * scale

@@ -1,4 +1,4 @@
-"""`graspgym generate`, `train` and `study`."""
+"""`graspgym generate` and `train`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -21,6 +21,7 @@ Placement = Annotated[
 ]
 Distance = Annotated[tuple[float, float], Option(metavar="NEAR FAR", help="The camera's distance, in metres.")]
 Minutes = Annotated[float, Option(metavar="N", help="The time budget.")]
+Feeders = Annotated[int, Option(min=0, metavar="N", help="Processes that make frames; use many with a GPU.")]
 
 
 @app.command()
@@ -43,7 +44,7 @@ def generate(
 
     from ..learning.generate import generate
 
-    start, settings = monotonic(), _settings(placement, distance, style=style, width=size[0], height=size[1])
+    start, settings = monotonic(), scene_settings(placement, distance, style=style, width=size[0], height=size[1])
     made = generate(_objects(objects, painted), frames, out, settings, seed, split, workers, ray)
     print(f"Wrote {made} of {frames} frames to {out / split}, at {made / (monotonic() - start):.1f} a second.")
 
@@ -66,13 +67,13 @@ def train(
     placement: Placement = None,
     distance: Distance = (0.45, 1.3),
     seed: Seed = 0,
-    workers: Annotated[int, Option(min=0, metavar="N", help="Processes that make frames; use many with a GPU.")] = 0,
+    workers: Feeders = 0,
     pool: Annotated[float, Option(min=0.01, metavar="GB", help="Frames kept on the training device.")] = 3,
 ) -> None:
     """Train networks on synthetic frames, for `run --weights` and `estimate --weights`."""
     from ...core.errors import InputError
     from ...core.plugins import needing_torch
-    from ..learning.sources import Generated, Stored, other_ycb_objects, with_stand_ins
+    from ..learning.sources import Generated, Stored
 
     with needing_torch("Training"):
         from ..learning import train as training
@@ -82,8 +83,7 @@ def train(
     if data is not None:
         source = Stored.open(data, split)
     else:
-        catalogue = _objects(objects, painted)
-        source = Generated(with_stand_ins(catalogue), _settings(placement, distance), other_ycb_objects(catalogue))
+        source = Generated.of(_objects(objects, painted), scene_settings(placement, distance))
     budget = training.Budget(minutes, workers, pool, seed=seed)
     job = training.Job(source, out, budget, config, training.read_changes(changes or []), real, start_from)
     histories = training.train_all(job) if network == "all" else {network: training.train(network, job)}
@@ -100,7 +100,7 @@ def _objects(values: list[str] | None, painted: bool) -> "Catalogue":
     return load_objects(values, painted)
 
 
-def _settings(placement: list[str] | None, distance: tuple[float, float], **others: Any) -> "SceneSettings":
+def scene_settings(placement: list[str] | None, distance: tuple[float, float], **others: Any) -> "SceneSettings":
     from ...envs.synthetic import SceneSettings
 
     return SceneSettings(tuple(placement or SceneSettings.placements), distance=distance, **others)

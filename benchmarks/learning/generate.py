@@ -36,7 +36,7 @@ def generate(
     workers: int | None = None,
     ray: str | None = None,
 ) -> int:
-    """Write the scenes that `out` lacks, and return how many frames that took. The result is the same however often it is cut short."""
+    """Write the scenes that `out` lacks, and return how many frames that took."""
     if not 1 <= frames <= MAX_FRAMES:
         raise InputError(f"--frames must be from 1 to {MAX_FRAMES:,}; got {frames}.")
     if not split.replace("_", "").isalnum():

@@ -27,6 +27,10 @@ class Generated:
     settings: SceneSettings
     extras: Sequence[ObjectModel] = ()
 
+    @staticmethod
+    def of(objects: Catalogue, settings: SceneSettings) -> "Generated":
+        return Generated(with_stand_ins(objects), settings, other_ycb_objects(objects))
+
     def __call__(self, stream: int) -> Iterator[LabelledFrame]:
         return map(FrameGenerator(self.objects, self.settings, stream, self.extras), count())
 

@@ -20,7 +20,7 @@ from ...perception.ccm.translator import Translator
 from ...perception.learning.history import History
 from ...perception.learning.loop import Budget, Training
 from ...perception.learning.model import Config, Model
-from ...perception.learning.storage import load_model
+from ...perception.learning.storage import load_frozen, load_model
 from ...perception.pyrapose.network import PyraPose
 from ...perception.refinement.network import Refiner
 from .sources import Source, signatures
@@ -110,8 +110,8 @@ def _photograph_crops(job: Job) -> tuple[Tensor, Tensor]:
     """Found by the segmenter in the job's own folder, or else by a shipped one."""
     if job.photographs is None:
         raise InputError("The translator learns from your camera's photographs: pass their folder as --real.")
-    weights = find_weights("segmenter", job.objects, job.out if (job.out / "segmenter.json").exists() else None)
-    return photograph_crops(job.photographs, load_model(Segmenter, weights).frozen())
+    folder = job.out if (job.out / "segmenter.json").exists() else None
+    return photograph_crops(job.photographs, load_frozen(Segmenter, job.objects, folder))
 
 
 def _starting_model(network: type[Model], job: Job) -> tuple[Model, list[dict[str, Any]]]:

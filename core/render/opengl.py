@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import cv2
 import moderngl
 import numpy as np
+from scipy.spatial import KDTree
 
 from ..camera import Intrinsics
 from ..mesh import Mesh
@@ -34,7 +35,8 @@ class _UploadedMesh:
             self.texture.build_mipmaps(max_level=3)
             self.texture.filter = moderngl.LINEAR_MIPMAP_NEAREST, moderngl.LINEAR
         self._vertices = context.buffer(np.hstack([mesh.vertices[sources], normals, paint[sources]]).astype("f4"))
-        self._faces = context.buffer(faces)
+        self._faces = context.buffer(faces[_spatial_order(mesh.vertices[mesh.faces[:, 0]])])
+        self._flags = moderngl.DEPTH_TEST | (moderngl.CULL_FACE if mesh.is_solid else 0)
         self._arrays: dict[int, moderngl.VertexArray] = {}
 
     def draw(self, program: moderngl.Program) -> None:
@@ -43,7 +45,13 @@ class _UploadedMesh:
             self._arrays[program.glo] = program.ctx.vertex_array(program, content, self._faces, skip_errors=True)
         if self.texture is not None:
             self.texture.use(0)
+        program.ctx.enable_only(self._flags)
         self._arrays[program.glo].render()
+
+
+def _spatial_order(points: np.ndarray) -> np.ndarray:
+    """Neighbours together, so that a software rasteriser finds shared vertices in its cache."""
+    return KDTree(points, leafsize=32, balanced_tree=False).indices
 
 
 class OpenGLRenderer:
@@ -60,7 +68,6 @@ class OpenGLRenderer:
         self._shadow_map = self._context.depth_texture((_SHADOW_PIXELS, _SHADOW_PIXELS))
         self._shadow_map.repeat_x = self._shadow_map.repeat_y = False
         self._shadow_buffer = self._context.framebuffer(depth_attachment=self._shadow_map)
-        self._context.enable(moderngl.DEPTH_TEST)
         # Drawing the top row first mirrors the winding.
         self._context.front_face = "cw"
         # Release the context, so that any thread can take it.

@@ -90,7 +90,10 @@ class FrameGenerator:
             case "dropped":
                 from ..sim.drop import drop_objects
 
-                return drop_objects(models, rng, table.radius)
+                poses = drop_objects(models, rng, table.radius)
+                for model, pose in zip(models, poses, strict=True):
+                    table.occupy(pose.apply(model.mesh.center), model.mesh.diameter / 3)
+                return poses
             case _:
                 return [table.hover(model.mesh) for model in models]
 

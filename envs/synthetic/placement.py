@@ -29,11 +29,14 @@ class Table:
         standing = self.stand(mesh, Pose.random_rotation(self._rng), spread)
         return Pose.from_translation((0, 0, self._rng.uniform(0, 0.1))) @ standing
 
+    def occupy(self, spot: np.ndarray, footprint: float) -> None:
+        self._taken = np.vstack([self._taken, [*spot[:2], footprint]])
+
     def _free_spot(self, footprint: float, spread: float) -> np.ndarray:
         spots = self._rng.uniform(-1, 1, (24, 2)) * np.linspace(1, 1.5, 24)[:, None] * self.radius * spread
         gaps = np.linalg.norm(spots[:, None] - self._taken[:, :2], axis=2) - self._taken[:, 2] - footprint
         spot = spots[np.argmax(gaps.min(axis=1, initial=0))]
-        self._taken = np.vstack([self._taken, [*spot, footprint]])
+        self.occupy(spot, footprint)
         return spot
 
 

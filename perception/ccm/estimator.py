@@ -8,11 +8,10 @@ import torch
 from torch import Tensor
 
 from ...assets.objects import Catalogue
-from ...assets.weights import find_weights
 from ...core.errors import InputError
 from ...core.frame import Frame, PoseEstimate
 from ...core.pose import Pose
-from ..learning.storage import load_model
+from ..learning.storage import load_frozen
 from ..learning.views import as_picture, back_project, lens_of, nearest
 from .crops import Crops
 from .densefusion import DenseFusion
@@ -28,8 +27,8 @@ class DenseFusionEstimator:
     """With no translator: each crop goes in as it was seen, on black."""
 
     def __init__(self, objects: Catalogue, weights: Path | None = None) -> None:
-        self.segmenter = load_model(Segmenter, find_weights("segmenter", objects, weights)).frozen()
-        self._network = load_model(DenseFusion, find_weights("densefusion", objects, weights)).frozen()
+        self.segmenter = load_frozen(Segmenter, objects, weights)
+        self._network = load_frozen(DenseFusion, objects, weights)
 
     def estimate(self, frame: Frame, wanted: Mapping[str, int]) -> list[PoseEstimate]:
         if frame.depth is None:
@@ -61,10 +60,9 @@ class DenseFusionEstimator:
 
 
 class CcmEstimator(DenseFusionEstimator):
-    def __init__(self, objects: Catalogue, weights: Path | None = None, translator: Path | None = None) -> None:
-        """`translator` is another weights folder to take the translator from."""
+    def __init__(self, objects: Catalogue, weights: Path | None = None) -> None:
         super().__init__(objects, weights)
-        self._translator = _load_translator(objects, translator or weights)
+        self._translator = load_frozen(Translator, objects, weights)
 
     @torch.inference_mode()
     def simulated(self, crops: Crops) -> Tensor:
@@ -78,8 +76,8 @@ class FrameTranslator:
     """
 
     def __init__(self, objects: Catalogue, weights: Path | None = None) -> None:
-        self._segmenter = load_model(Segmenter, find_weights("segmenter", objects, weights)).frozen()
-        self._translator = _load_translator(objects, weights)
+        self._segmenter = load_frozen(Segmenter, objects, weights)
+        self._translator = load_frozen(Translator, objects, weights)
         self._limits = dict.fromkeys(objects, _MOST_INSTANCES)
 
     @torch.inference_mode()
@@ -95,7 +93,3 @@ class FrameTranslator:
             inside = segment.mask & (coverage[0, 0] > 0.5).numpy()
             color[inside] = as_picture(pasted / coverage.clamp(min=0.5))[inside]
         return replace(frame, color=color)
-
-
-def _load_translator(objects: Catalogue, weights: Path | None) -> Translator:
-    return load_model(Translator, find_weights("translator", objects, weights)).frozen()

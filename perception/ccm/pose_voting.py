@@ -28,7 +28,7 @@ class Cloud:
 
 
 def sample_cloud(points: Tensor, crops: Crops, count: int) -> Cloud:
-    """`count` evenly spread points, in a mixed order, of the maps (batch, 128, 128, 3), from those in the mask that have depth."""
+    """`count` points of the maps (batch, 128, 128, 3), in a mixed order, from those in the mask that have depth."""
     flat = points.flatten(1, 2)
     usable = (crops.masks.flatten(1) * (flat[..., 2] > 0)).cumsum(1)
     # A low-discrepancy sequence, so that one frame always gives one pose.

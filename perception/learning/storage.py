@@ -10,7 +10,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from ...assets.weights import FORMAT_VERSION, Card, Weights
+from ...assets.objects import Catalogue
+from ...assets.weights import FORMAT_VERSION, Card, Weights, find_weights
 from ...core.errors import InputError
 from ...core.files import write_atomically
 from .model import Model
@@ -40,6 +41,11 @@ def load_model(network: type[M], weights: Weights) -> M:
     if wrong := unexpected + [name for name in missing if not name.startswith(model.unshipped)]:
         raise InputError(f"The weights {weights.path} do not fit their card, starting at {wrong[0]}.")
     return model
+
+
+def load_frozen(network: type[M], objects: Catalogue, folder: Path | None) -> M:
+    """For inference: the weights in `folder`, or else the shipped ones, which must know all of `objects`."""
+    return load_model(network, find_weights(network.kind, objects, folder)).frozen()
 
 
 def save_checkpoint(path: Path, model: Model, optimizer: torch.optim.Optimizer, state: dict[str, Any]) -> None:

@@ -41,7 +41,7 @@ class ColorRefiner:
     def refine(
         self, frame: Frame, rough: Sequence[PoseEstimate], looks: Sequence[tuple[float, float]]
     ) -> list[Refined]:
-        """Each estimate's better pose, scored by how well it explains its crops. Those that show nothing are dropped."""
+        """Each estimate's better pose, scored by how well it explains its crops; none if they don't show it."""
         image, refined = image_of(frame), []
         for estimate in rough:
             windows = self._windows(frame, estimate, looks)
