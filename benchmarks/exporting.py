@@ -67,7 +67,7 @@ def _frames(photographs: Iterable[Any], asked: list[tuple[int, ...]]) -> Iterato
 
 
 def _write_targets_and_detections(dataset: BopDataset, asked: list[tuple[int, ...]], only_visible: bool) -> None:
-    """A trial's one target is listed however little of it shows, as it is in a run. Of a whole table, only what shows."""
+    """A trial's one target is listed however little of it shows, as in a run. Of a whole table, only what shows."""
     targets, detections = [], []
     for number, indices in enumerate(asked):
         item = dataset.labelled_frame(ImageId(_SCENE, number))

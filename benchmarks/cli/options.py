@@ -22,7 +22,7 @@ AgentName = Annotated[
     str | None,
     Option(
         metavar="A",
-        help="geometric (the default), pyrapose, pyrapose-icp, ccm, fused, oracle, centroid, antipodal, or module:factory.",
+        help="geometric (default), pyrapose, pyrapose-icp, ccm, fused, oracle, centroid, antipodal, module:factory.",
     ),
 ]
 TranslatorName = Annotated[

@@ -99,6 +99,6 @@ class PhotographPlayer(ExportedPlayer):
         return {"too_wide": too_wide}
 
     def _moved_with(self, label: Label) -> Pose:
-        """The estimate is carried along as the target is stood on the table, so that its error stays exactly the same."""
+        """The estimate is carried along as the target is stood on the table, so that its error stays the same."""
         truth = self.env.truth()
         return truth.T_cell_camera.inverse() @ truth.objects[0].T_cell_object @ label.T_camera_object.inverse()

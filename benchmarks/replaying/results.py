@@ -9,8 +9,9 @@ from zlib import crc32
 
 from ...assets.bop import BopDataset, read_results
 from ...assets.objects import DEFAULT_DENSITY
+from ...assets.toml_files import validated
 from ...core.errors import InputError
-from ...envs.cell import read_cell
+from ...envs.cell import Cell
 from ...envs.scene import FixedScenes
 from ..exporting import MANIFEST
 from ..records import Record, Run, read_episodes, read_versioned
@@ -55,7 +56,7 @@ def _exported_suite(source: BopDataset, settings: Settings) -> Suite:
         if key in ("dataset", "results", "planner", "trials", "episode")
     }
     suite = Suite.load(
-        Settings.of(**manifest["settings"] | own), read_cell(manifest["cell"], str(source.root / MANIFEST))
+        Settings.of(**manifest["settings"] | own), validated(Cell, manifest["cell"], str(source.root / MANIFEST))
     )
     now = suite.description()
     changed = [name for name, facts in manifest["objects"].items() if now["objects"].get(name) != facts]

@@ -34,7 +34,7 @@ def rebuilt_scene(
 
 
 def _cell_from_camera(plane: Plane, model: ObjectModel, T_camera_object: Pose) -> Pose:
-    """The camera faces the robot across the table. A target that stands on something else has the table raised to it."""
+    """The camera faces the robot across the table. The table is raised to a target that stands on something."""
     center = T_camera_object.apply(model.mesh.center)
     gap = plane.height(T_camera_object.apply(model.simplified().hull_vertices)).min()
     origin = center - (plane.height(center) - (gap if abs(gap) > LABEL_GAP else 0)) * plane.normal

@@ -20,7 +20,7 @@ class SupportFinder:
         self._ups: dict[str, tuple[np.ndarray, np.ndarray]] = {}
 
     def plane(self, frame: Frame, labels: Sequence[Label]) -> Plane:
-        """In the camera's frame: the one that depth shows if objects stand on it, else the one that their poses imply."""
+        """In the camera's frame: the one that depth shows, if objects stand on it; else what their poses imply."""
         seen = None if frame.depth is None else support_plane(frame.depth, frame.intrinsics)
         if seen is not None and np.abs(self._lowest(labels, seen.normal) + seen.offset).min() < LABEL_GAP:
             return seen

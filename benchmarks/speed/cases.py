@@ -21,6 +21,8 @@ class Comparison:
     peers: tuple[Timing, ...] = ()
     target: float | None = None
     """The least ratio of the fastest peer's time to ours that the project aims for."""
+    limit: float | None = None
+    """The seconds that it aims to stay under, where there is no peer."""
 
 
 def time_call(function: Callable[[], object], repeats: int = 5) -> float:

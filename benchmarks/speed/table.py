@@ -53,8 +53,9 @@ def _measure(job: tuple[str, bool]) -> tuple[list[Comparison], str | None]:
 
 
 def _rows(comparison: Comparison) -> Iterator[tuple[str, ...]]:
-    ours, target = comparison.ours, comparison.target
-    yield comparison.case, ours.label, _duration(ours.seconds), "", "", ours.note
+    ours, target, limit = comparison.ours, comparison.target, comparison.limit
+    verdict = "" if limit is None else f"{_duration(limit)}: {'met' if ours.seconds <= limit else 'MISSED'}"
+    yield comparison.case, ours.label, _duration(ours.seconds), "", verdict, ours.note
     for peer in comparison.peers:
         ratio = peer.seconds / ours.seconds
         verdict = "" if target is None else f"{target:.2g}×: {'met' if ratio >= target else 'MISSED'}"
