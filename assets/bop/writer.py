@@ -1,17 +1,15 @@
 """Writing scenes and targets of a BOP dataset."""
 
 import json
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import cv2
 import numpy as np
 
 from ...core.errors import InputError
-from ...core.files import write_atomically
+from ...core.files import atomic_folder, write_atomically
 from ...core.frame import Frame, Label, LabelledFrame
 from ...core.pose import Pose
 from ..images import encode_image
@@ -30,9 +28,7 @@ def write_scene(
     """Write a scene whose folder appears only once it is complete. Labelled frames need their `objects`."""
     if folder.exists():
         raise InputError(f"The scene {folder} already exists.")
-    partial = folder.with_name(f".partial-{uuid4().hex}")
-    partial.mkdir(parents=True)
-    try:
+    with atomic_folder(folder) as partial:
         files: dict[str, dict[int, Any]] = {"scene_camera": {}}
         for image, item in enumerate(frames):
             frame = item.frame if isinstance(item, LabelledFrame) else item
@@ -42,9 +38,6 @@ def write_scene(
                 files.setdefault("scene_gt_info", {})[image] = _write_masks(partial, image, item, objects or {})
         for name, content in files.items():
             (partial / f"{name}.json").write_text(json.dumps(content))
-        partial.rename(folder)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
 
 
 def write_targets(root: Path, split: str = "test") -> None:
