@@ -178,7 +178,7 @@ def _load(plane: Plane, points: np.ndarray) -> float:
     above, below = (local[:, 2] > 0.01) & (local[:, 2] < 0.3), local[:, 2] < -0.02
     # Cameras are mostly upright, so a support's normal leans to the top of the image or faces the camera.
     upright = 1.0 if plane.normal[1] < 0.2 else 0.5
-    return float(upright * ((inside & above).sum() + 0.3 * on_plane.sum() - (inside & below).sum()))
+    return float(upright * ((inside & above).sum() + 0.05 * on_plane.sum() - (inside & below).sum()))
 
 
 def support_plane(depth: np.ndarray, intrinsics: Intrinsics) -> Plane | None:

@@ -81,13 +81,15 @@ def render_visibility(
 
 
 def check_depth_units(depth: np.ndarray, intrinsics: Intrinsics, diameters: Sequence[float], path: Path) -> None:
-    """Refuse depth at which the largest object would be a speck, or the smallest would overfill the image."""
+    """Refuse depth at which a typical object would be a speck, or would overfill the image."""
     readings = depth[::4, ::4][depth[::4, ::4] > 0]
     if not len(readings) or not diameters:
         return
     near, far = np.percentile(readings, [2, 60])
-    too_far = intrinsics.fx * max(diameters) / near < intrinsics.width / 40
-    too_near = intrinsics.fx * min(diameters) / far > intrinsics.width
+    # The share of the image's width that it covers at 1 m. Outside a depth camera's usual range, less is allowed.
+    span = intrinsics.fx * np.median(diameters) / intrinsics.width
+    too_far = span / near < (1 / 12 if near > 3 else 1 / 36)
+    too_near = span / far > (0.6 if far < 0.2 else 1.3)
     if too_far or too_near:
         raise InputError(
             f"Depth in {path} is about {np.median(readings):.3g} m, which doesn't fit meshes {min(diameters):.3g} to "
