@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from ..assets.bop.visibility import SILHOUETTE_FACES
+from ..assets.objects import Catalogue
 from ..core.frame import Frame
 from ..core.grasp import Grasp
 from .diagnosis import Pick
@@ -36,45 +37,45 @@ def encode_webp(frames: Sequence[np.ndarray], quality: int, milliseconds: int = 
     return content.getvalue()
 
 
-def _overlay(pick: Pick, name: str | None, objects: Any) -> np.ndarray:
-    frame = _shrunk(pick.frame)
-    assert frame.T_cell_camera is not None
-    true, estimated = [], []
+def _overlay(pick: Pick, name: str | None, objects: Catalogue) -> np.ndarray:
+    frame, true, estimated, fork = pick.frame, [], [], np.empty((0, 3))
     if pick.truth is not None:
         T_camera_cell = pick.truth.T_cell_camera.inverse()
-        true = [(name, T_camera_cell @ placed.T_cell_object) for placed in pick.truth.objects if placed.name == name]
+        true = [T_camera_cell @ placed.T_cell_object for placed in pick.truth.objects if placed.name == name]
     if pick.trace is not None:
-        estimated = [(name, found.T_camera_object) for found in pick.trace.estimates if found.name == name]
-    picture = frame.color
-    for poses, color in ((true, TRUTH_COLOR), (estimated, ESTIMATE_COLOR)):
-        posed = [
-            (objects[key].simplified(SILHOUETTE_FACES), pose) for key, pose in poses if np.isfinite(pose.matrix).all()
-        ]
+        estimated = [found.T_camera_object for found in pick.trace.estimates if found.name == name]
+    if pick.grasp is not None and frame.T_cell_camera is not None:
+        fork = _fork(pick.grasp.transformed(frame.T_cell_camera.inverse()))
+    picture, shown = frame.color.copy(), [fork]
+    for poses, color in ((true, TRUTH_COLOR), (estimated, ESTIMATE_COLOR)) if name else ():
+        mesh = objects[name or ""].simplified(SILHOUETTE_FACES)
+        posed = [(mesh, pose) for pose in poses if np.isfinite(pose.matrix).all()]
         picture = draw_outlines(picture, frame.intrinsics, posed, color)
-    if pick.grasp is not None:
-        _draw_grasp(picture, frame, pick.grasp.transformed(frame.T_cell_camera.inverse()))
-    return picture
+        shown += [pose.apply(mesh.hull_vertices) for _, pose in posed]
+    cv2.polylines(picture, [_pixels(fork, frame)], False, GRASP_COLOR, max(2, picture.shape[1] // 320), cv2.LINE_AA)
+    return _zoomed(picture, _pixels(np.concatenate(shown), frame))
 
 
-def _shrunk(frame: Frame) -> Frame:
-    size = OVERLAY_WIDTH, max(1, round(frame.intrinsics.height * OVERLAY_WIDTH / frame.intrinsics.width))
-    color = cv2.resize(frame.color, size, interpolation=cv2.INTER_AREA)
-    return Frame(color, None, frame.intrinsics.resized(*size), frame.T_cell_camera)
+def _fork(grasp: Grasp) -> np.ndarray:
+    """One line through two fingers at the grasp's opening, a palm and a stem."""
+    half, palm, stem = grasp.opening / 2, -_FINGER_LENGTH, -_FINGER_LENGTH - _STEM_LENGTH
+    corners = [(-half, 0), (-half, palm), (0, palm), (0, stem), (0, palm), (half, palm), (half, 0)]
+    return grasp.pose.apply([(0, y, z) for y, z in corners])
 
 
-def _draw_grasp(picture: np.ndarray, frame: Frame, grasp: Grasp) -> None:
-    """A fork: two fingers at the grasp's opening, a palm and a stem. `grasp` is in the camera's frame."""
-    half, back = grasp.opening / 2, -_FINGER_LENGTH
-    fork = [
-        (0, -half, 0),
-        (0, -half, back),
-        (0, 0, back),
-        (0, 0, back - _STEM_LENGTH),
-        (0, 0, back),
-        (0, half, back),
-        (0, half, 0),
-    ]
-    points = grasp.pose.apply(fork)
-    if (points[:, 2] > 0.01).all():
-        pixels = np.clip(frame.intrinsics.project(points), -1e4, 1e4).round().astype(np.int32)
-        cv2.polylines(picture, [pixels], False, GRASP_COLOR, 2, cv2.LINE_AA)
+def _pixels(points: np.ndarray, frame: Frame) -> np.ndarray:
+    return np.clip(frame.intrinsics.project(points[points[:, 2] > 0.01]), -1e4, 1e4).round().astype(np.int32)
+
+
+def _zoomed(picture: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """Half the frame's width or more, with `pixels` in it, at the overlay's size."""
+    size = np.array(picture.shape[1::-1])
+    low, high = np.clip((pixels.min(axis=0), pixels.max(axis=0)), 0, size) if len(pixels) else (0 * size, size)
+    window = size * np.clip(1.4 * ((high - low) / size).max(), 0.5, 1)
+    (left, top), (width, height) = np.clip((low + high - window) / 2, 0, size - window).astype(int), window.astype(int)
+    shape = OVERLAY_WIDTH, max(1, round(height * OVERLAY_WIDTH / width))
+    return cv2.resize(
+        picture[top : top + height, left : left + width],
+        shape,
+        interpolation=cv2.INTER_AREA if width > OVERLAY_WIDTH else cv2.INTER_CUBIC,
+    )

@@ -67,8 +67,10 @@ class Settings:
                 raise unknown_name(kind, getattr(self, kind), valid)
         if self.trials is not None and not 1 <= self.trials <= MAX_TRIALS:
             raise InputError(f"--trials must be from 1 to {MAX_TRIALS:,}; got {self.trials}.")
-        if min(self.seed, self.episode or 0, *self.pose_error or ()) < 0 or not 0 < self.timeout < 1e6:
-            raise InputError("--seed, --episode and --pose-error can't be negative, and --timeout must be positive.")
+        if min(self.seed, self.episode or 0) < 0 or not 0 < self.timeout < 1e6:
+            raise InputError("--seed and --episode can't be negative, and --timeout must be positive.")
+        if self.pose_error and not (0 <= self.pose_error[0] <= 1000 and 0 <= self.pose_error[1] <= 180):
+            raise InputError(f"--pose-error is 0 to 1000 mm and 0 to 180 degrees; got {self.pose_error}.")
         if self.suite != "graspa" and (self.layout or self.isolation or self.protocol == "graspa"):
             raise InputError(f"--layout, --isolation and --protocol graspa are for the graspa suite, not {self.suite}.")
         if self.protocol == "graspa" and self.objects:

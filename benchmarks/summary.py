@@ -8,7 +8,7 @@ from math import inf
 from .intervals import success_interval, tally
 from .records import Record
 
-POSE_ERROR_EDGES = (0, 0.002, 0.005, 0.01, 0.02, 0.05, inf)
+POSE_ERROR_EDGES = (0, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, inf)
 """Metres."""
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from typing import cast
+from typing import TypeVar, cast
 
 from ...assets.bop import BopDataset, ImageId
 from ...assets.resting import fits_gripper
@@ -20,6 +20,7 @@ from .scenes import rebuilt_scene
 from .support import SupportFinder
 
 Results = Mapping[ImageId, Sequence[PoseEstimate]]
+Posed = TypeVar("Posed", Label, PoseEstimate)
 
 
 class ExportedPlayer(Player):
@@ -63,7 +64,9 @@ class ExportedPlayer(Player):
 
     def _pick_from(self, episode: int, label: Label, estimate: PoseEstimate | None) -> tuple[Pick, dict[str, float]]:
         observation, seconds = self.reset(episode)
-        given = estimate and replace(estimate, T_camera_object=self._moved_with(label) @ estimate.T_camera_object)
+        given = estimate and replace(
+            estimate, T_camera_object=self._moved_with(_rigid(label)) @ _rigid(estimate).T_camera_object
+        )
         pick, _, _ = self.pick(self.make_agent(GivenEstimator(given)), observation, step=0)
         if pick.info["success"] and pick.info["object"] != label.name:
             pick = replace(pick, info={**pick.info, "success": False, "cause": "wrong object"})
@@ -85,10 +88,10 @@ class PhotographPlayer(ExportedPlayer):
 
     def play(self, job: Job) -> Generator[Trial, None, Record]:
         image, objects = self._images[job.episode], self._task.objects
-        frame, labels = self._dataset.frame(image), self._dataset.labels(image)
+        frame, labels = self._dataset.frame(image), [_rigid(label) for label in self._dataset.labels(image)]
         plane, too_wide = self._support.plane(frame, labels), []
         for step, (label, estimate) in enumerate(self._pairs(image)):
-            scene = rebuilt_scene(frame, labels, label, plane, objects, self._support)
+            scene = rebuilt_scene(frame, labels, _rigid(label), plane, objects, self._support)
             if fits_gripper(
                 objects[label.name], scene.objects[0].T_cell_object, self.env.setup.robot.gripper.max_opening
             ):
@@ -102,3 +105,8 @@ class PhotographPlayer(ExportedPlayer):
         """The estimate is carried along as the target is stood on the table, so that its error stays the same."""
         truth = self.env.truth()
         return truth.T_cell_camera.inverse() @ truth.objects[0].T_cell_object @ label.T_camera_object.inverse()
+
+
+def _rigid(posed: Posed) -> Posed:
+    """Published rotations can be off by a part in a hundred, which a metre away is a centimetre once inverted."""
+    return replace(posed, T_camera_object=Pose.from_rounded(posed.T_camera_object.matrix))
