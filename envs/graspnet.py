@@ -39,12 +39,19 @@ class PublishedGraspNet:
         return scene_of(self._dataset.view(number, int(rng.choice(self._dataset.views(number)))))
 
 
-def graspnet_task(cell: Cell) -> PublishedGraspNet | None:
-    """The scenes under `graspnet/` in the data folder, if it has any."""
-    folder = data_folder() / "graspnet"
-    if not (folder / "scenes").exists():
+def graspnet_task(
+    cell: Cell, folder: Path | str | None = None, camera: str | None = None, split: str | None = None
+) -> PublishedGraspNet | None:
+    """By default, the scenes under `graspnet/` in the data folder; None if it has none and nothing was asked for."""
+    root = data_folder() / "graspnet" if folder is None else Path(folder)
+    if (folder, camera, split) == (None, None, None) and not (root / "scenes").exists():
         return None
-    return PublishedGraspNet(folder, next((name for name in CAMERAS if any(folder.glob(f"scenes/*/{name}"))), "kinect"))
+    return PublishedGraspNet(root, camera or camera_in(root / "scenes"), split)
+
+
+def camera_in(scenes: Path) -> str:
+    """The first of GraspNet's cameras that a folder of scenes has."""
+    return next((camera for camera in CAMERAS if any(scenes.glob(f"scene_*/{camera}"))), "kinect")
 
 
 def models_of(dataset: GraspNet, views: list[View]) -> Catalogue:
