@@ -10,12 +10,13 @@ from pathlib import Path
 from ..agents.stages import Agent, Trace
 from ..core.errors import GraspGymError
 from ..core.grasp import Grasp
+from ..envs.sim.looks import find_look
 from ..envs.spaces import Action, Observation, no_grasp, read_action
 from .diagnosis import Diagnosis, Fault, Pick
 from .pictures import failure_pictures
 from .records import Record, Trial
 from .suites import Suite
-from .worker import checkpoint
+from .worker_loop import checkpoint
 
 SIMULATOR_TIMEOUT = 900.0
 """Seconds, far past the first build of any cache."""
@@ -53,7 +54,9 @@ class Player:
             pick, observation, over = self.pick(agent, observation, step, job.faults.get(step))
             yield self.trial(pick, job.episode, step, seconds)
             step, seconds = step + 1, {}
-        return {"cleared": pick.info["cleared"], "to_clear": pick.info["total"]} if self.suite.task.clears else {}
+        table = {"cleared": pick.info["cleared"], "to_clear": pick.info["total"]} if self.suite.task.clears else {}
+        uses_depth = getattr(getattr(agent, "estimator", None), "uses_depth", True)
+        return table | ({} if uses_depth else {"colour_only": True}) | {"renderer": self._renderer()}
 
     def agent_for(self, episode: int) -> Agent:
         if self.settings.pose_error:
@@ -114,6 +117,9 @@ class Player:
             record["scores"] = trial_scores(self.env, pick.truth, pick.grasp, pick.info)
         pictures = {} if record["success"] else failure_pictures(pick, record["object"], self.env)
         return Trial(record, {**seconds, **pick.seconds, "record": time.perf_counter() - start}, pictures)
+
+    def _renderer(self) -> str | None:
+        return find_look(self.settings.look).renderer().name if self.settings.simulated else None
 
     def _ask(
         self, agent: Agent, observation: Observation, step: int, seconds: Counter[str]

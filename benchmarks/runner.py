@@ -129,6 +129,11 @@ def _salvage(suite: Suite, writer: RunWriter, facts: Record) -> None:
 
 def _finish(suite: Suite, writer: RunWriter, facts: Record) -> Run:
     notes = [*facts.get("notes", ()), *suite.notes()]
+    first = next(iter(writer.episodes), {})
+    if first.get("colour_only"):
+        notes.append("The estimator saw colour alone. Grasps and motion were still checked against depth.")
+    if first.get("renderer"):
+        facts = facts | {"versions": facts["versions"] | {"renderer": first["renderer"]}}
     summary = (
         summarize(writer.trials, writer.episodes) | facts | {"seconds": round(facts["seconds"], 2), "notes": notes}
     )

@@ -96,7 +96,6 @@ class Suite:
             "Objects: " + "; ".join(f"{', '.join(names)} ({source})" for source, names in by_source.items()) + ".",
             *(f"Left out: {name}: {why}" for name, why in self.task.left_out.items()),
             *self.task.notes,
-            "Motion is checked against depth, whether or not the estimator uses it.",
         ]
 
 

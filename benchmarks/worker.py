@@ -1,26 +1,24 @@
-"""One worker process: the handle that its parent holds, and the loop that runs inside it.
+"""One worker process, as its parent sees it.
 
 It is a fresh interpreter that talks over its standard streams. Unlike `multiprocessing`, it never imports the user's
 main script again, and it reports where it was when it crashed or hung.
 """
 
-import faulthandler
 import os
 import pickle
 import signal
 import subprocess
 import sys
-import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from queue import SimpleQueue
 from tempfile import mkstemp
-from threading import Lock, Thread
-from typing import IO, Any
+from threading import Lock
+from typing import Any, ClassVar
 
 from ..core.errors import GraspGymError
+from .worker_loop import send
 
 _SINGLE_THREADED = {
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"),
@@ -41,11 +39,15 @@ class Lost:
     """What the job last passed to `checkpoint`."""
 
 
-def checkpoint(note: Any, timeout: float | None) -> None:
-    """From inside a job: allow `timeout` seconds from now, and leave a `note` in case the worker is lost."""
-    if _Inside.current is not None:
-        _Inside.current.reply("note", note)
-        _Inside.current.allow(timeout)
+@contextmanager
+def head_start(module: str) -> Iterator[None]:
+    """Have the next worker import `module` while the caller is still busy with its own imports."""
+    _Process.spare.append(process := _Process(module))
+    try:
+        yield
+    finally:
+        _Process.spare.clear()
+        process.stop()
 
 
 class Worker:
@@ -53,55 +55,77 @@ class Worker:
 
     def __init__(self, pickled_start: bytes, timeout: float | None) -> None:
         self._opening = pickled_start, timeout
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: _Process | None = None
         self._closed = False
         self._lock = Lock()
 
     def do(self, job: Any) -> Any:
         """The job's result, or `Lost`. What the job raises is raised here."""
-        if self._process is None or self._process.poll() is not None:
-            self._launch()
-        return self._ask(job)
+        return (self._process if self._process and self._process.alive else self._launch()).ask(job)
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            self._stop()
+            if self._process:
+                self._process.stop()
 
-    def _launch(self) -> None:
+    def _launch(self) -> "_Process":
         with self._lock:
             if self._closed:
                 raise GraspGymError("The worker was closed.")
-            self._stop()
-            descriptor, name = mkstemp(prefix="graspgym-stack-")
-            os.close(descriptor)
-            self._stack_file = Path(name)
-            # -P keeps a user's own `random.py` from shadowing ours. Its own session keeps Ctrl-C for the parent.
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", name],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=os.environ | _SINGLE_THREADED,
-                start_new_session=True,
-            )
-        if isinstance(lost := self._ask((sys.path, *self._opening)), Lost):
+            if self._process:
+                self._process.stop()
+            try:
+                self._process = _Process.spare.pop()
+            except IndexError:
+                self._process = _Process(__name__)
+        if isinstance(lost := self._process.ask((sys.path, *self._opening)), Lost):
             raise GraspGymError(f"A worker could not start: it {lost.reason}.\n{lost.stack}".strip())
+        return self._process
 
-    def _ask(self, request: Any) -> Any:
-        process, note = self._process, None
-        assert process and process.stdin and process.stdout
+
+class _Process:
+    """The parent's end of the conversation."""
+
+    spare: ClassVar[list["_Process"]] = []
+
+    def __init__(self, preload: str) -> None:
+        descriptor, name = mkstemp(prefix="graspgym-stack-")
+        os.close(descriptor)
+        self._stack_file = Path(name)
+        # -P keeps a user's own `random.py` from shadowing ours. Its own session keeps Ctrl-C for the parent.
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"from {__package__}.worker_loop import serve; serve()", name, preload],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | _SINGLE_THREADED,
+            start_new_session=True,
+        )
+
+    @property
+    def alive(self) -> bool:
+        return self._child.poll() is None
+
+    def ask(self, request: Any) -> Any:
+        assert self._child.stdin and self._child.stdout
+        note = None
         with suppress(BrokenPipeError):
-            _send(process.stdin, request)
+            send(self._child.stdin, request)
         while True:
             try:
-                kind, value = pickle.load(process.stdout)
+                kind, value = pickle.load(self._child.stdout)
             except (EOFError, pickle.UnpicklingError):
-                return self._post_mortem(process.wait(), note)
+                return self._post_mortem(self._child.wait(), note)
             if kind == "error":
                 raise value
             if kind == "result":
                 return value
             note = value
+
+    def stop(self) -> None:
+        self._child.kill()
+        with suppress(BrokenPipeError), self._child:
+            self._stack_file.unlink(missing_ok=True)
 
     def _post_mortem(self, status: int, note: Any) -> Lost:
         stack = self._stack_file.read_text(errors="replace")
@@ -109,79 +133,3 @@ class Worker:
             return Lost("ran out of time", True, stack, note)
         reason = f"exited with status {status}" if status >= 0 else f"was ended by {signal.Signals(-status).name}"
         return Lost(reason, False, stack, note)
-
-    def _stop(self) -> None:
-        if self._process is not None:
-            self._process.kill()
-            with suppress(BrokenPipeError), self._process:
-                self._stack_file.unlink(missing_ok=True)
-
-
-class _Inside:
-    """The worker's own end of the conversation."""
-
-    current: "_Inside | None" = None
-
-    def __init__(self, stack_file: Path) -> None:
-        self._stack_file, self._stack = stack_file, stack_file.open("w")
-        faulthandler.enable(self._stack, all_threads=False)
-        # The streams become private, so that a job's `print` or `input` can't corrupt them.
-        self._requests, self._replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(2, 1)
-        sys.stdout = sys.stderr
-        if sys.platform != "win32":
-            os.register_at_fork(after_in_child=self._replies.close)
-        self.inbox: SimpleQueue[Any] = SimpleQueue()
-        Thread(target=self._listen, daemon=True).start()
-
-    def reply(self, kind: str, value: Any) -> None:
-        _send(self._replies, (kind, value))
-
-    def allow(self, timeout: float | None) -> None:
-        """faulthandler's watchdog needs no interpreter lock, so it also ends a hang in compiled code."""
-        faulthandler.cancel_dump_traceback_later()
-        if timeout is not None:
-            faulthandler.dump_traceback_later(timeout, exit=True, file=self._stack)
-
-    def answer(self, work: Callable[..., Any], *arguments: Any) -> None:
-        try:
-            self.reply("result", work(*arguments))
-        except Exception as error:
-            self.reply("error", _portable(error))
-        self.allow(None)
-
-    def _listen(self) -> None:
-        """End the process when the parent is gone, even in the middle of a job."""
-        try:
-            while True:
-                self.inbox.put(pickle.load(self._requests))
-        except (EOFError, pickle.UnpicklingError):
-            self._stack_file.unlink(missing_ok=True)
-        except Exception:
-            traceback.print_exc()
-        os._exit(1)
-
-
-def serve() -> None:
-    inside = _Inside.current = _Inside(Path(sys.argv[1]))
-    parent_path, pickled_start, timeout = inside.inbox.get()
-    sys.path += [folder for folder in parent_path if folder not in sys.path]
-    handlers = []
-    inside.answer(lambda: handlers.append(pickle.loads(pickled_start)()))
-    while handlers:
-        job = inside.inbox.get()
-        inside.allow(timeout)
-        inside.answer(handlers[0], job)
-
-
-def _send(stream: IO[bytes], message: Any) -> None:
-    stream.write(pickle.dumps(message))
-    stream.flush()
-
-
-def _portable(error: Exception) -> Exception:
-    """An error that the parent can unpickle. One that is not meant for users carries its traceback as text."""
-    if isinstance(error, GraspGymError | OSError):
-        return error
-    return RuntimeError("In a worker:\n" + "".join(traceback.format_exception(error)))

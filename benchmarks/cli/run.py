@@ -43,10 +43,15 @@ def run(
 ) -> None:
     """Score an agent on a suite of picks, and write the run's folder."""
     flags: dict[str, Any] = dict(locals())
-    from ..runner import run_suite
-    from ..terminal import print_run
+    from contextlib import nullcontext
 
-    print_run(run_suite(**flags))
+    from ..worker import head_start
+
+    with head_start("graspgym.benchmarks.player") if workers != 0 and backend == "sim" and not ray else nullcontext():
+        from ..runner import run_suite
+        from ..terminal import print_run
+
+        print_run(run_suite(**flags))
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """From a user's mesh file to the first trial: the first time, and again."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -7,20 +8,34 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from ...core.shapes import loft
-from .cases import Comparison, Timing
+from ..runner import run_suite
+from .cases import Comparison, Timing, time_once
 from .processes import watch_run
 
 
 def comparisons(quick: bool) -> Iterator[Comparison]:
-    watch_run("graspa", "--trials", 1, "--workers", 1)  # Compiles the code, which is no part of a mesh's cost.
-    for faces in (1000, 100_000) if quick else (1000, 100_000, 1_000_000):
-        with TemporaryDirectory() as folder:
-            path = _write_bottle(Path(folder, "bottle.stl"), faces)
-            arguments = "graspa", "--objects", path, "--trials", 1, "--workers", 1
-            new, again = (watch_run(*arguments, environment={"GRASPGYM_CACHE": folder}) for _ in range(2))
-        for label, watched, limit in (("new", new, 15), ("again", again, 1)):
-            timing = Timing(label, watched.first_trial, f"from the command; {watched.megabytes:.0f} MB")
-            yield Comparison(f"first trial, mesh of {faces:,} faces", timing, limit=limit if faces == 100_000 else None)
+    with TemporaryDirectory() as folder:
+        os.environ["GRASPGYM_CACHE"] = folder  # The group has a process of its own.
+        _first_trial(_write_bottle(Path(folder, "warm-up.stl"), 4000))
+        for faces in (1000, 100_000) if quick else (1000, 100_000, 1_000_000):
+            path, case, usual = (
+                _write_bottle(Path(folder, f"{faces}.stl"), faces),
+                f"mesh of {faces:,} faces",
+                faces == 100_000,
+            )
+            yield Comparison(
+                f"{case} to first trial", Timing("Python, new", _first_trial(path)), limit=15 if usual else None
+            )
+            yield Comparison("", Timing("Python, again", _first_trial(path)), limit=1 if usual else None)
+            command = watch_run("graspa", "--objects", path, "--trials", 1, "--workers", 1)
+            yield Comparison(
+                "", Timing("CLI, again", command.first_trial, f"with start-up; {command.megabytes:.0f} MB")
+            )
+
+
+def _first_trial(path: Path) -> float:
+    with TemporaryDirectory() as out:
+        return time_once(lambda: run_suite("graspa", objects=[path], trials=1, workers=0, out=out))
 
 
 def _write_bottle(path: Path, faces: int) -> Path:

@@ -9,7 +9,7 @@ from graspgym.core.errors import GraspGymError, InputError
 
 JOBS = """
 import ctypes, os, time
-from graspgym.benchmarks.worker import checkpoint
+from graspgym.benchmarks.worker_loop import checkpoint
 from graspgym.core.errors import InputError
 
 def start():
