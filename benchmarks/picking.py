@@ -8,6 +8,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from ..agents.pipeline import CONFIDENT
+from ..agents.stages import Trace
 from ..assets.objects import Catalogue
 from ..core.errors import GraspGymError, InputError
 from ..core.pose import Pose
@@ -48,17 +50,20 @@ def pick_all(
         observation, info = env.reset(seed=seed)
         over = False
         while not over:
-            observation, _, over, _, info = env.step(agent.act(_without_place(observation, place)))
+            action = agent.act(_without_place(observation, place))
+            trace: Trace = getattr(agent, "trace", Trace())
+            # An agent that is told to find something guesses in the end. Here, that means that none is left.
+            doubtful = trace.used.score < CONFIDENT if trace.used else trace.cause == "not detected"
+            if doubtful and not observation["looks_left"]:
+                break
+            observation, _, over, _, info = env.step(action)
             if not info["trial"]:
                 continue
             if info["cause"] == "dry run":
                 yield "Dry run: a pick was planned, and nothing moved."
                 return
-            cause = getattr(getattr(agent, "trace", None), "cause", None) or info["cause"]
-            if cause == "not detected":
-                break
             placed += info["success"]
-            yield f"Placed {info['object']}." if info["success"] else f"A pick failed: {cause}."
+            yield f"Placed {info['object']}." if info["success"] else f"A pick failed: {trace.cause or info['cause']}."
             if over and not info["success"]:
                 raise GraspGymError(f"Placed {placed}, then gave up after two failures in a row.")
         yield f"Placed {placed}; none is left in view."

@@ -23,6 +23,7 @@ class RealJudge:
     def __init__(self, stage: RealStage, review: bool) -> None:
         self._stage, self._backend, self._review = stage, stage.backend, review
         self._setup = stage.backend.devices.setup
+        self._ever_held = False
 
     def begin(self, grasp: Grasp, frame: Frame) -> None:
         check_table(frame, self._setup.cell.table)

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 from scipy.optimize import OptimizeResult, least_squares
 
+from ...assets.robots import Robot
 from ...core.camera import Intrinsics
 from ...core.errors import GraspGymError
 from ...core.pose import Pose
@@ -59,13 +60,18 @@ Chain = Callable[[np.ndarray], Pose]
 """Joints to `T_mount_holder`."""
 
 
-def solve_hand_eye(views: Sequence[View], chain: Chain, intrinsics: Intrinsics) -> HandEye:
+def offset_joints(robot: Robot) -> np.ndarray:
+    """Which joints can have an offset. An error in those that place the whole robot is one of its place."""
+    return np.arange(len(robot.home)) >= (3 if robot.name == "hsr" else 1)
+
+
+def solve_hand_eye(views: Sequence[View], chain: Chain, intrinsics: Intrinsics, offset: np.ndarray) -> HandEye:
     """Fit all views but the few that disagree with the rest. Raises `PoorCalibration`, saying what to do better."""
     used = np.ones(len(views), bool)
     while True:
         kept = [view for view, keep in zip(views, used, strict=True) if keep]
         _check_spread(kept, chain)
-        model = _Model(kept, chain, intrinsics)
+        model = _Model(kept, chain, intrinsics, offset)
         fit = least_squares(model.weighted_errors, model.start, x_scale="jac", loss="soft_l1", max_nfev=60)
         residuals = np.array([np.sqrt(2 * np.mean(model.errors(fit.x, view) ** 2)) for view in views])
         worst = np.argmax(residuals * used)
@@ -81,8 +87,8 @@ def solve_hand_eye(views: Sequence[View], chain: Chain, intrinsics: Intrinsics) 
 class _Model:
     """The parameters are small corrections to the camera and the board, the scale's excess over 1, and the offsets."""
 
-    def __init__(self, views: Sequence[View], chain: Chain, intrinsics: Intrinsics) -> None:
-        self._views, self._chain, self._intrinsics = views, chain, intrinsics
+    def __init__(self, views: Sequence[View], chain: Chain, intrinsics: Intrinsics, offset: np.ndarray) -> None:
+        self._views, self._chain, self._intrinsics, self._offset = views, chain, intrinsics, offset
         links = [chain(view.joints) for view in views]
         self._T_mount_camera = _closed_form(links, [view.sighting.T_camera_board for view in views])
         boards = [
@@ -95,7 +101,7 @@ class _Model:
     def unpack(self, parameters: np.ndarray) -> tuple[Pose, Pose, float, np.ndarray]:
         T_mount_camera = self._T_mount_camera @ Pose.from_rotvec(parameters[0:3], parameters[3:6])
         T_holder_board = self._T_holder_board @ Pose.from_rotvec(parameters[6:9], parameters[9:12])
-        return T_mount_camera, T_holder_board, 1 + float(parameters[12]), parameters[13:]
+        return T_mount_camera, T_holder_board, 1 + float(parameters[12]), parameters[13:] * self._offset
 
     def errors(self, parameters: np.ndarray, view: View) -> np.ndarray:
         T_mount_camera, T_holder_board, scale, offsets = self.unpack(parameters)

@@ -13,15 +13,15 @@ from scipy.spatial.transform import Rotation
 
 from ...core.camera import Intrinsics
 from ...core.errors import InputError
-from ...core.files import write_atomically
+from ...core.files import atomic_path
 from ...core.pose import Pose
-from ...envs.cell import load_cell, read_cell
+from ...envs.cell import load_cell
 from ...envs.setup import Setup
 from ..boards import CHARUCO
 from ..devices import Devices
 from ..operators import Operator
 from ..settings import RealSettings
-from .hand_eye import MIN_VIEWS, HandEye, PoorCalibration, View, solve_hand_eye
+from .hand_eye import MIN_VIEWS, HandEye, PoorCalibration, View, offset_joints, solve_hand_eye
 from .table import TOUCHES, fingertips, level_table
 
 MAX_VIEWS = 200
@@ -61,10 +61,11 @@ def calibrate(path: Path, views: int = 20, operator: Operator | None = None) -> 
     setup = Setup(load_cell(path), {})
     with closing(Devices(setup)) as devices:
         result = measure(devices, operator or devices.operator(), views)
-    text = with_calibration(path.read_text(encoding="utf-8-sig"), result)
-    RealSettings.of(read_cell(tomlkit.loads(text).unwrap(), "The calibrated cell"))
-    shutil.copy(path, path.with_name(path.name + ".bak"))
-    write_atomically(path, text)
+    with atomic_path(path) as partial:
+        shutil.copy(path, partial)  # for its permissions
+        partial.write_text(with_calibration(path.read_text(encoding="utf-8-sig"), result), encoding="utf-8")
+        RealSettings.of(load_cell(partial))
+        shutil.copy(path, path.with_name(path.name + ".bak"))
     return result
 
 
@@ -76,12 +77,13 @@ def measure(devices: Devices, operator: Operator, count: int) -> Calibrated:
     devices.park(operator)
     views = [_take_view(devices, operator, index, count) for index in range(count)]
     chain = setup.robot.flange if setup.mount == "fixed" else lambda joints: setup.mount_pose(joints).inverse()
-    hand_eye = solve_hand_eye(views, chain, intrinsics)
+    hand_eye = solve_hand_eye(views, chain, intrinsics, offset_joints(setup.robot))
 
     def touch_off() -> tuple[Pose, np.ndarray]:
         hands = []
         for touch in range(TOUCHES):
             operator.touch_table(touch, TOUCHES)
+            devices.arm.wait(0.1)
             hands.append(
                 fingertips(setup.robot, devices.arm.joints() + hand_eye.joint_offsets, devices.gripper.width())
             )

@@ -1,5 +1,6 @@
 """The emulated cell, and all that can be done to it other than through the robot's own protocols."""
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,7 @@ from ..sheets import printed_sheet
 from .eye import Eye
 from .plant import Plant
 from .posing import board_view, table_touch
+from .serving import IDLE_PERIOD
 
 _PAPER = Pose.from_translation((0, 0, 0.0003))
 
@@ -34,6 +36,7 @@ class Status:
     settings: dict[str, list[float]]
     joints: np.ndarray
     T_cell_camera: Pose
+    T_cell_base: Pose
     objects: dict[int, Pose]
 
 
@@ -41,12 +44,14 @@ class Backstage:
     """Its public methods are what a `Remote` may call. They run on the world's thread."""
 
     def __init__(self, cell: Cell, seed: int, speed: float, exact: bool) -> None:
-        """The camera and the robot's height are not quite as the cell has them, unless `exact`."""
+        """The camera and the robot's height and tilt are not quite as the cell has them, unless `exact`."""
         self._rng = rng = np.random.default_rng(seed)
         error = 0 if exact else 1
         nominal = Setup(cell, {})
         x, y, z = nominal.robot.T_cell_base.translation.tolist()
-        self._setup = Setup(cell.changed({"robot.position": (x, y, z + error * rng.normal(0, 0.003))}), {})
+        tilt = np.add(cell.robot.tilt_degrees, error * rng.normal(0, 0.1, 2)).tolist()
+        place = {"robot.position": (x, y, z + error * rng.normal(0, 0.003)), "robot.tilt_degrees": tilt}
+        self._setup = Setup(cell.changed(place), {})
         self._T_mount_camera = nominal.T_mount_camera @ Pose.from_rotvec(
             error * rng.normal(0, 0.015, 3), error * rng.normal(0, 0.01, 3)
         )
@@ -57,7 +62,13 @@ class Backstage:
         self._charuco, self._sheets = printed_sheet(CHARUCO), {}
 
     def answer(self, name: str, arguments: tuple[Any, ...]) -> object:
-        return self.plant.submit(lambda: getattr(self, name)(*arguments)).result()
+        """For other threads."""
+        before = self.plant.placements
+        result = self.plant.submit(lambda: getattr(self, name)(*arguments)).result()
+        if self.plant.placements != before:
+            # No hand is quicker than the robot's next reports of its state.
+            time.sleep(2 * IDLE_PERIOD)
+        return result
 
     def color_intrinsics(self) -> Intrinsics:
         return self.eye.intrinsics
@@ -70,7 +81,7 @@ class Backstage:
         self.plant.inject(fault, after)
 
     def repair(self) -> None:
-        self.plant.faults = frozenset()
+        self.plant.repair()
 
     def set_speed(self, speed: float) -> None:
         self.plant.speed = speed
@@ -84,7 +95,9 @@ class Backstage:
         held = tuple(self._scene.objects[index].name for index in world.held())
         T_cell_camera = self._simulation.camera.pose()
         counts = plant.moving, plant.travel, plant.finger_commands
-        return Status(*counts, held, plant.settings, plant.joints, T_cell_camera, world.poses())
+        return Status(
+            *counts, held, plant.settings, plant.joints, T_cell_camera, world.robot.T_cell_base, world.poses()
+        )
 
     def stock(self, objects: Catalogue) -> None:
         if _fingerprint(objects) != _fingerprint(self._setup.objects):
@@ -102,6 +115,11 @@ class Backstage:
         plant.place(joints, plant.width)
         if scene.T_cell_board is not None:
             self._lay_sheet(scene, scene.T_cell_board)
+
+    def clear_table(self) -> None:
+        """And put the robot where it looks from, with its hand open."""
+        self._reset(Scene((), ()), self._rng)
+        self.plant.place(self._setup.views[0], self._setup.robot.gripper.max_opening)
 
     def park(self) -> None:
         self.plant.place(self._setup.robot.home, self.plant.width)

@@ -16,6 +16,7 @@ import numpy as np
 from ...assets.robots import Robot
 from ...core.errors import InputError, unknown_name
 from ...envs.sim.world import World
+from ..calibration.hand_eye import offset_joints
 
 FAULTS = (
     "protective_stop",
@@ -71,7 +72,7 @@ class Plant:
         self.time = 1000.0
         self.faults: frozenset[str] = frozenset()
         self.settings: dict[str, list[float]] = {}
-        self.finger_commands = self.epoch = 0
+        self.finger_commands = self.placements = self.epoch = 0
         """`epoch` rises whenever the world looks different."""
         self.travel = 0.0
         """The sum of all commanded motion."""
@@ -81,8 +82,7 @@ class Plant:
         self._still_from = self._seconds_moved = 0.0
         self._grip: Future[None] | None = None
         self._fingers_moving = False
-        # An error in the joints that place the base is one of the base's place, and not of the kinematics.
-        imperfect = np.arange(len(robot.home)) >= (3 if robot.name == "hsr" else 1)
+        imperfect = offset_joints(robot)
         self._offsets, self._sags = rng.normal(size=(2, len(imperfect))) * [[JOINT_OFFSET], [JOINT_SAG]] * imperfect
         self.place(robot.home, robot.gripper.max_opening)
 
@@ -93,7 +93,7 @@ class Plant:
         """Put the robot somewhere at once, as a hand would. For the world's thread."""
         self.commanded = joints.copy()
         self.world.teleport(self.true_joints(joints), width)
-        self.epoch += 1
+        self.placements, self.epoch = self.placements + 1, self.epoch + 1
         self._read()
 
     def submit(self, job: Callable[[], Any]) -> Future[Any]:
@@ -126,6 +126,9 @@ class Plant:
             self._pending_faults[fault] = self._seconds_moved + after
         else:
             self.faults |= {fault}
+
+    def repair(self) -> None:
+        self.faults, self._pending_faults = frozenset(), {}
 
     @property
     def fingers_moving(self) -> bool:

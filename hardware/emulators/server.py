@@ -64,7 +64,7 @@ class Emulator:
         values = self.client_cell(unattended).model_dump(mode="json", exclude_unset=True, exclude_none=True)
         with atomic_path(path) as partial:
             partial.touch(mode=0o600)  # Whoever has the key can run code in the emulator.
-            partial.write_text(tomlkit.dumps({"format_version": self.cell.format_version} | values), encoding="utf-8")
+            partial.write_text(tomlkit.dumps({"format_version": 1} | values), encoding="utf-8")
 
     def run(self, on_ready: Callable[[], object], stopping: threading.Event | None = None) -> None:
         """Serve until `stopping` is set, or Ctrl-C."""
@@ -139,6 +139,11 @@ class Emulator:
         from .ur_controller import UrController
 
         return [UrController(backstage.plant), RobotiqSocket(backstage.plant)]
+
+
+def spare_address() -> str:
+    """A loopback address that no other emulator is likely to have. Linux answers on all of 127.0.0.0/8."""
+    return "127." + ".".join(str(1 + secrets.randbelow(254)) for _ in range(3))
 
 
 def require_replaceable(path: Path) -> None:

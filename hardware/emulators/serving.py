@@ -10,7 +10,7 @@ from .plant import Plant
 
 Talk = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 
-_BUSY_PERIOD, _IDLE_PERIOD = 0.008, 0.05
+_BUSY_PERIOD, IDLE_PERIOD = 0.008, 0.05
 
 
 class Ports:
@@ -33,7 +33,7 @@ class Ports:
         async def forever() -> None:
             while True:
                 cycle()
-                await asyncio.sleep(_BUSY_PERIOD if self._plant.busy else _IDLE_PERIOD)
+                await asyncio.sleep(_BUSY_PERIOD if self._plant.busy else IDLE_PERIOD)
 
         self.spawn(forever())
 

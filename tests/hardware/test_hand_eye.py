@@ -4,7 +4,7 @@ import pytest
 from graspgym.assets.robots import make_robot
 from graspgym.core import Intrinsics, Pose
 from graspgym.hardware.boards import Sighting
-from graspgym.hardware.calibration.hand_eye import PoorCalibration, View, solve_hand_eye
+from graspgym.hardware.calibration.hand_eye import PoorCalibration, View, offset_joints, solve_hand_eye
 from graspgym.hardware.calibration.table import level_table
 
 CAMERA = Intrinsics(612, 608, 325, 236, 640, 480)
@@ -37,7 +37,7 @@ def assert_recovered(result):
 
 def test_joint_offsets_and_a_shrunken_print_are_found_with_the_camera(rng):
     offsets = np.array([0, 0.003, -0.002, 0.002, -0.003, 0])
-    result = solve_hand_eye(views_of(rng, offsets=offsets, scale=0.97), ROBOT.flange, CAMERA)
+    result = solve_hand_eye(views_of(rng, offsets=offsets, scale=0.97), ROBOT.flange, CAMERA, offset_joints(ROBOT))
     assert_recovered(result)
     assert result.print_scale == pytest.approx(0.97, abs=0.002)
     assert result.joint_offsets == pytest.approx(offsets, abs=0.001)
@@ -47,7 +47,7 @@ def test_joint_offsets_and_a_shrunken_print_are_found_with_the_camera(rng):
 def test_a_view_taken_while_the_arm_moved_is_left_out(rng):
     views = views_of(rng)
     views[5] = View(views[5].joints + 0.02, views[5].sighting)
-    result = solve_hand_eye(views, ROBOT.flange, CAMERA)
+    result = solve_hand_eye(views, ROBOT.flange, CAMERA, offset_joints(ROBOT))
     assert_recovered(result)
     assert np.flatnonzero(~result.used).tolist() == [5]
 
@@ -58,12 +58,14 @@ def test_a_view_taken_while_the_arm_moved_is_left_out(rng):
 )
 def test_a_poor_set_is_refused(rng, flaw, message):
     with pytest.raises(PoorCalibration, match=message):
-        solve_hand_eye(views_of(rng, **flaw), ROBOT.flange, CAMERA)
+        solve_hand_eye(views_of(rng, **flaw), ROBOT.flange, CAMERA, offset_joints(ROBOT))
 
 
 def test_the_wrong_mount_is_refused(rng):
     with pytest.raises(PoorCalibration, match="mounted as the cell file says"):
-        solve_hand_eye(views_of(rng, count=10), lambda joints: ROBOT.flange(joints).inverse(), CAMERA)
+        solve_hand_eye(
+            views_of(rng, count=10), lambda joints: ROBOT.flange(joints).inverse(), CAMERA, offset_joints(ROBOT)
+        )
 
 
 TOUCHES = np.array([(-0.2, -0.2, 0), (0.2, -0.2, 0), (0.2, 0.2, 0), (-0.2, 0.2, 0), (0, 0, 0)])
