@@ -7,7 +7,7 @@ import numpy as np
 from ..assets.convex import mass_properties
 from ..core.grasp import Grasp
 from ..core.pose import Pose
-from ..envs.motion.collision import Checker
+from ..envs.motion.collision import TIP_HEIGHT, Checker
 from ..envs.motion.surroundings import Surroundings
 from ..envs.scene import Placement
 from ..envs.setup import Setup
@@ -55,15 +55,14 @@ class RankedPlanner:
         downwards = -found.poses[:, :3, 2] @ T.rotation[2]
         chosen = np.flatnonzero(downwards > -0.05)
         poses, openings = T.matrix @ found.poses[chosen], found.openings[chosen]
-        lift = np.maximum(self._table_overlap(poses, openings), 0)
+        lift = np.maximum(TIP_HEIGHT + 0.0005 - gripper.lowest_tip(poses, openings), 0)
         poses[:, 2, 3] += lift
 
         mass = mass_properties(model)
         arm = T.rotate(mass.center - found.contacts[chosen])
         # Weight twists the object about the closing axis, where only the pads' patches resist.
         twist = np.abs(arm[:, 0] * poses[:, 1, 1] - arm[:, 1] * poses[:, 0, 1])
-        settings = self._setup.cell.gripper
-        grip = 2 * settings.force * settings.friction * model.friction
+        grip = 2 * self._setup.grip_force * self._setup.cell.gripper.friction * model.friction
         load = mass.mass * _GRAVITY / grip * (1 + twist / 0.005 + np.linalg.norm(arm[:, :2], axis=1) / 0.04)
         merits = (
             found.quality[chosen]
@@ -79,15 +78,6 @@ class RankedPlanner:
             unlike = distance / 0.06 + 1 - np.abs(poses[:, :3, 1] @ self.avoid.pose.rotation[:, 1])
             merits *= np.clip(unlike, 0.1, 1)
         return poses, openings, merits
-
-    def _table_overlap(self, poses: np.ndarray, openings: np.ndarray) -> np.ndarray:
-        """How far each grasp must rise for the fingers, open or closed, to clear the table."""
-        gripper = self._setup.robot.gripper
-        x, y, z, height = np.abs(poses[:, 2, 0]), np.abs(poses[:, 2, 1]), poses[:, 2, 2], poses[:, 2, 3]
-        tip = gripper.pad_length / 2 - gripper.grasp_depth(openings)
-        opened = z * (tip + gripper.reach(openings)) - y * (openings / 2 + gripper.finger_thickness)
-        closed = z * (tip + gripper.reach(0.0)) - y * gripper.finger_thickness
-        return 0.0018 - (height + np.minimum(opened, closed) - x * gripper.finger_width / 2)
 
     def _others(self, index: int, surfaces: list[np.ndarray], surroundings: Surroundings) -> Checker:
         """The other targets, with the sides that the camera can't see."""

@@ -5,21 +5,21 @@ from functools import cache, lru_cache
 from itertools import combinations
 
 import numpy as np
-from scipy.spatial import ConvexHull
+from scipy.spatial import ConvexHull, KDTree
 
 from ..core.mesh import Mesh
 from ..core.pose import Pose
 from .cache import cached_arrays
 from .objects import DEFAULT_DENSITY, ObjectModel
 
+PARTS_VERSION = 4
+"""Part of the key of everything cached that depends on the convex parts."""
 SHAPE_FACES = 4000
 """The detail at which an object's shape is studied."""
 _TOLERANCE = 0.0004
 """How far a part may fall short of the points that it wraps."""
 _MAX_PART_VERTICES = 96
-_CONVEX_ENOUGH = 0.0035
-"""The depth of hollows, over all but a twentieth of the surface, that is ignored."""
-_SPARE_VOLUME = 0.12
+_IGNORED_HOLLOW = 0.0035
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class MassProperties:
 @lru_cache(maxsize=256)
 def convex_parts(model: ObjectModel) -> list[np.ndarray]:
     """The vertices of each part, in the object's frame."""
-    stored = cached_arrays("convex", (3, model.mesh.digest), lambda: _decompose(model))
+    stored = cached_arrays("convex", (PARTS_VERSION, model.mesh.digest), lambda: _decompose(model))
     return [stored[str(index)] for index in range(len(stored))]
 
 
@@ -78,17 +78,26 @@ def sparse_hull(points: np.ndarray, max_vertices: int = _MAX_PART_VERTICES) -> n
 
 def _decompose(model: ObjectModel) -> dict[str, np.ndarray]:
     mesh = model.simplified(SHAPE_FACES)
-    parts = [] if _is_convex(mesh) else _merged(_split(mesh))
-    if len(parts) < 2:
-        parts = [model.simplified().vertices]
+    hollows, tolerance = _Hollows(mesh), min(_IGNORED_HOLLOW, 0.04 * mesh.extents.max())
+    if hollows.depth(ConvexHull(mesh.hull_vertices, qhull_options="QJ")) < tolerance:
+        return {"0": sparse_hull(model.simplified().vertices)}
+    parts = _merged(_split(mesh), hollows, tolerance)
     return {str(index): sparse_hull(part) for index, part in enumerate(parts)}
 
 
-def _is_convex(mesh: Mesh) -> bool:
-    planes = ConvexHull(mesh.hull_vertices, qhull_options="QJ").equations
-    points = mesh.sample(1000, np.random.default_rng(0)).points
-    depths = -(points @ planes[:, :3].T + planes[:, 3]).max(axis=1)
-    return bool(np.quantile(depths, 0.95) < min(_CONVEX_ENOUGH, 0.04 * mesh.extents.max()))
+class _Hollows:
+    """Measures how far a hull stands off a mesh."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        self._surface = mesh.sample(12_000, np.random.default_rng(0))
+        self._tree = KDTree(self._surface.points)
+
+    def depth(self, hull: ConvexHull) -> float:
+        """Over all but a thirtieth of the hull's surface, so that narrow holes are passed over."""
+        points = Mesh(hull.points, hull.simplices).sample(300, np.random.default_rng(0)).points
+        distances, nearest = self._tree.query(points, eps=0.3)
+        heights = np.sum((points - self._surface.points[nearest]) * self._surface.normals[nearest], axis=1)
+        return float(np.sort(np.where(heights > 0.3 * distances, distances, 0))[-10])
 
 
 def _split(mesh: Mesh) -> list[np.ndarray]:
@@ -101,25 +110,23 @@ def _split(mesh: Mesh) -> list[np.ndarray]:
     return [np.asarray(vertices) for vertices, _ in hulls]
 
 
-def _merged(parts: list[np.ndarray]) -> list[np.ndarray]:
-    """V-HACD splits more than it must. Join the parts that add the least volume, while they add little."""
-    hulls = {index: ConvexHull(part, qhull_options="QJ") for index, part in enumerate(parts)}
-    allowance = _SPARE_VOLUME * sum(hull.volume for hull in hulls.values())
+def _merged(parts: list[np.ndarray], hollows: _Hollows, tolerance: float) -> list[np.ndarray]:
+    """V-HACD splits more than it must. Join the parts whose joint hull hides the least, while it hides little."""
+    remaining = dict(enumerate(parts))
 
     @cache
-    def joined(first: int, second: int) -> tuple[float, ConvexHull]:
-        pair = hulls[first], hulls[second]
-        hull = ConvexHull(np.concatenate([part.points[part.vertices] for part in pair]), qhull_options="QJ")
-        return hull.volume - pair[0].volume - pair[1].volume, hull
+    def joined(first: int, second: int) -> tuple[float, np.ndarray]:
+        hull = ConvexHull(np.concatenate([remaining[first], remaining[second]]), qhull_options="QJ")
+        return hollows.depth(hull), hull.points[hull.vertices]
 
-    while len(hulls) > 1:
-        first, second = min(combinations(hulls, 2), key=lambda pair: joined(*pair)[0])
-        added, hull = joined(first, second)
-        if (allowance := allowance - added) < 0:
+    while len(remaining) > 1:
+        first, second = min(combinations(remaining, 2), key=lambda pair: joined(*pair)[0])
+        depth, part = joined(first, second)
+        if depth > tolerance:
             break
-        hulls[max(hulls) + 1] = hull
-        del hulls[first], hulls[second]
-    return [hull.points for hull in hulls.values()]
+        remaining[max(remaining) + 1] = part
+        del remaining[first], remaining[second]
+    return list(remaining.values())
 
 
 def _tetrahedra(points: np.ndarray) -> np.ndarray:

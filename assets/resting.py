@@ -9,7 +9,7 @@ from scipy.spatial import ConvexHull
 
 from ..core.pose import Pose
 from .cache import cached_arrays
-from .convex import SHAPE_FACES, mass_properties, sparse_hull
+from .convex import PARTS_VERSION, SHAPE_FACES, mass_properties, sparse_hull
 from .objects import ObjectModel
 
 LOWEST_SECTION = 0.005
@@ -29,7 +29,7 @@ class RestingPose:
 @lru_cache(maxsize=256)
 def resting_poses(model: ObjectModel) -> list[RestingPose]:
     """Where the object ends up if it is set down in a random orientation and topples slowly; likeliest first."""
-    stored = cached_arrays("resting", (1, model.mesh.digest), lambda: _find_resting_poses(model))
+    stored = cached_arrays("resting", (1, PARTS_VERSION, model.mesh.digest), lambda: _find_resting_poses(model))
     return [
         RestingPose(Pose(pose), float(share)) for pose, share in zip(stored["poses"], stored["shares"], strict=True)
     ]

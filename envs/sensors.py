@@ -33,7 +33,7 @@ def noisy_depth(depth: np.ndarray, intrinsics: Intrinsics, rng: np.random.Genera
 
 def noisy_color(color: np.ndarray, rng: np.random.Generator, scale: float = 1.0) -> np.ndarray:
     """Exposure, white balance, gamma, a soft lens and grain. `scale` multiplies their spread."""
-    gains = np.exp(scale * (rng.normal(0, 0.1) + rng.normal(0, 0.035, 3)))
+    gains = np.exp(scale * (rng.uniform(-0.17, 0.17) + rng.normal(0, 0.035, 3)))
     curve = np.linspace(0, 1, 256)[:, None, None] ** np.exp(scale * rng.normal(0, 0.06)) * gains
     graded = cv2.LUT(cv2.GaussianBlur(color, (3, 3), 0.55), np.clip(curve * 255 + 0.5, 0, 255).astype(np.uint8))
     start = rng.integers(_NOISE_BANK)

@@ -54,6 +54,10 @@ class Setup:
         )
         return robot if settings.home is None else replace(robot, home=robot.checked(settings.home, "robot.home"))
 
+    @property
+    def grip_force(self) -> float:
+        return min(self.cell.gripper.force, self.robot.gripper.max_force)
+
     @cached_property
     def mount(self) -> str:
         has_head = self.robot.head_link is not None

@@ -40,6 +40,7 @@ class Gripper:
     knuckle_thickness: float
     mass: float
     payload: float
+    max_force: float
 
     def reach(self, width: Any) -> Any:
         """z of the middle of the pads at a width, or at each of an array of them."""
@@ -53,6 +54,14 @@ class Gripper:
 
     def hand_pose(self, grasp: Grasp) -> Pose:
         return grasp.pose @ Pose.from_translation((0, 0, -self.grasp_depth(grasp.opening)))
+
+    def lowest_tip(self, T_cell_grasps: np.ndarray, openings: np.ndarray) -> np.ndarray:
+        """For poses (n, 4, 4), the least height of a fingertip on its arc from open to fully closed."""
+        x, y, z, height = T_cell_grasps[:, 2].T
+        widths = np.minimum(openings, self.max_opening) * np.linspace(0, 1, 7)[:, None]
+        along = z * (self.reach(widths) - self.grasp_depth(openings) + self.pad_length / 2)
+        arc = along - np.abs(y) * (widths / 2 + self.finger_thickness)
+        return height + arc.min(axis=0) - np.abs(x) * self.finger_width / 2
 
     @cached_property
     def palm(self) -> Shape:
@@ -68,14 +77,6 @@ class Gripper:
         knuckle_size = max(self.finger_width, 0.027), self.knuckle_thickness, front - back
         knuckle = Shape.box(0, (0, 0.004 + self.knuckle_thickness / 2, (front + back) / 2), knuckle_size, _BLACK)
         return blade, knuckle
-
-    def finger_frames(self, width: float) -> tuple[Pose, Pose]:
-        """`T_hand_finger` for both fingers."""
-        reach = self.reach(width)
-        return (
-            Pose.from_translation((0, width / 2, reach)),
-            Pose.from_parts(np.diag([-1.0, -1, 1]), (0, -width / 2, reach)),
-        )
 
 
 ROBOTIQ_2F_85 = Gripper(
@@ -94,6 +95,7 @@ ROBOTIQ_2F_85 = Gripper(
     knuckle_thickness=0.027,
     mass=0.925,
     payload=5.0,
+    max_force=235.0,
 )
 
 HSR_GRIPPER = Gripper(
@@ -112,4 +114,5 @@ HSR_GRIPPER = Gripper(
     knuckle_thickness=0.02,
     mass=0.5,
     payload=1.2,
+    max_force=14.0,
 )

@@ -110,7 +110,7 @@ def hsr() -> Robot:
             Shape.box(10, (-0.085, 0, 0.08), (0.15, 0.24, 0.19), _WHITE, radius=0.04),
         ),
         self_collisions=((2, 7), (7, 8), (7, 10)),
-        home=np.array([0, 0, 0, 0.05, 0, -pi / 2, -pi / 2, 0, 0, 0]),
+        home=np.array([0, 0, 0, 0.05, 0, pi / 2, -pi / 2, 0, 0, 0]),
         gripper=HSR_GRIPPER,
         flange_link=7,
         T_link_flange=_T_WRIST_PALM,

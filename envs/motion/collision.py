@@ -14,6 +14,8 @@ APPROACH = 0.10
 """The length of the straight move into a grasp."""
 RESOLUTION = 0.012
 """The step, in radians or metres, at which paths are checked."""
+TIP_HEIGHT = 0.0015
+"""How near the table a fingertip may come, even if it closes on nothing."""
 _ARM_MARGINS, _PALM_MARGINS = (0.01, 0.008), (0.004, 0.001)
 _FINGER_MARGINS = (0.001, -0.002)
 """To the cell, and to the cloud, whose noise may reach a little way into a finger."""
@@ -94,16 +96,11 @@ class Checker:
         openings = np.minimum(openings, gripper.max_opening)
         swept = body.in_hand(openings)
         swept[:, :, 2, 3] -= gripper.grasp_depth(openings)[:, None] + APPROACH / 2
-        sizes = np.tile(body.sizes[body.first_in_hand :] + (0, 0, APPROACH / 2, 0), (len(openings), 1))
+        sizes = np.tile(body.sizes[body.first_in_hand :] + np.array([0, 0, APPROACH / 2, 0]), (len(openings), 1))
         poses = (T_cell_grasps[:, None] @ swept).reshape(-1, 4, 4)
         gaps = box_gaps(poses, sizes, body.cell[0], body.cell[1], self.points, self._top, enough + _PALM_MARGINS[0])
         gaps = (gaps.reshape(len(openings), 1 + _FINGER_SHAPES, 2) - body.margins[body.first_in_hand :]).min(axis=1)
-        # The tips advance if they close on nothing, and must still clear the table.
-        tips = gripper.reach(0.0) - gripper.grasp_depth(openings) + gripper.pad_length / 2
-        upwards = T_cell_grasps[:, 2]
-        lowest = upwards[:, 3] + upwards[:, 2] * tips - np.abs(upwards[:, 0]) * gripper.finger_width / 2
-        lowest -= np.abs(upwards[:, 1]) * gripper.finger_thickness
-        gaps[:, 0] = np.minimum(gaps[:, 0], lowest - _FINGER_MARGINS[0])
+        gaps[:, 0] = np.minimum(gaps[:, 0], gripper.lowest_tip(T_cell_grasps, openings) - TIP_HEIGHT)
         return np.minimum(gaps, enough)
 
     def off_robot(self, points: np.ndarray, joints: np.ndarray) -> np.ndarray:

@@ -89,7 +89,7 @@ class SafetyGate:
         if fault := replace(self._checker, width=width, touching=True).faults(self.joints())[0]:
             raise UnsafeMotion("collision", f"Moving the fingers was refused: it would {_FAULTS[fault]}.")
         with self.guard():
-            self._backend.grip(width, self._setup.cell.gripper.force)
+            self._backend.grip(width, self._setup.grip_force)
         self._closed, self._touched = closing, self._touched or closing
 
     def wait(self, seconds: float) -> None:

@@ -90,7 +90,7 @@ class Bodies:
     def remove(self, index: int) -> None:
         self.client.removeBody(self.ids.pop(index))
         del self.models[index]
-        self._set_activation(self.client.ACTIVATION_STATE_WAKE_UP)
+        self.wake()
 
     def center(self, index: int) -> np.ndarray:
         """Where the object's centre of mass is."""
@@ -126,6 +126,9 @@ class Bodies:
     def sleep(self) -> None:
         """Stop simulating the objects until something comes near them."""
         self._set_activation(self.client.ACTIVATION_STATE_ENABLE_SLEEPING | self.client.ACTIVATION_STATE_SLEEP)
+
+    def wake(self) -> None:
+        self._set_activation(self.client.ACTIVATION_STATE_DISABLE_SLEEPING | self.client.ACTIVATION_STATE_WAKE_UP)
 
     def _set_activation(self, state: int) -> None:
         for body in self.ids.values():

@@ -137,7 +137,10 @@ class SimCamera:
         cell = self._setup.cell
         floor = shapes.box((12, 12, 0.01), _FLOOR_COLOR)
         floor = replace(floor, faces=floor.faces[floor.area_vectors[:, 2] > 0])
+        base, floor_height = self._setup.robot.T_cell_base.translation, -cell.table.height
+        stand = shapes.cylinder(0.07, max(base[2] - floor_height, 1e-4), _OBSTACLE_COLOR, segments=16)
         return [
+            Instance(stand, Pose.from_translation((*base[:2], (base[2] + floor_height) / 2)), casts_shadow=False),
             *(Instance(shapes.box(box.size, _OBSTACLE_COLOR), box.T_cell_box) for box in cell.obstacles),
-            Instance(floor, Pose.from_translation((0, 0, -cell.table.height - 0.005)), casts_shadow=False),
+            Instance(floor, Pose.from_translation((0, 0, floor_height - 0.005)), casts_shadow=False),
         ]

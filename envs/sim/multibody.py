@@ -15,7 +15,7 @@ from ...assets.robots.shapes import Shape
 from ...core.pose import Pose
 from .bodies import Client, bullet_pose
 
-_FINGER_MASS = 0.15
+FINGER_MASS = 0.15
 _PAD_RADIUS = 0.005
 """The lever of friction against twisting, for a soft pad's patch of contact."""
 _INERTIA_RADIUS = 0.08
@@ -81,10 +81,10 @@ def _parts(robot: Robot) -> list[_Part]:
         mass = link.mass + gripper.mass * (index == robot.flange_link)
         parts.append(_Part(len(parts) - 1, bullet_pose(link.T_parent_link), link.axis, link.slides, mass, shapes))
     carriage = len(parts)
-    parts.append(_Part(carriage - 1, bullet_pose(robot.T_link_hand), (0, 0, 1), True, 2 * _FINGER_MASS, None))
+    parts.append(_Part(carriage - 1, bullet_pose(robot.T_link_hand), (0, 0, 1), True, 2 * FINGER_MASS, None))
     for turn in (0, np.pi):
         pose = bullet_pose(Pose.from_rotvec((0, 0, turn)))
-        parts.append(_Part(carriage, pose, (0, 1, 0), True, _FINGER_MASS, _described(gripper.finger)))
+        parts.append(_Part(carriage, pose, (0, 1, 0), True, FINGER_MASS, _described(gripper.finger)))
     return parts
 
 

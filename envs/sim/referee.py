@@ -54,6 +54,7 @@ class SimStage:
         self.picked, self._camera.photograph = None, None
         world.teleport(world.setup.views[0], world.robot.gripper.max_opening)
         if self.targets:
+            world.wake()
             world.settle(2.0)
             world.sleep()
         return self._wanted()

@@ -11,6 +11,7 @@ from .world import World
 
 PROTECTIVE_FORCE = 150.0
 """The arm stops when it pushes this hard, as a UR does by default."""
+_JAMMED = 0.002
 _WATCH_STEPS = 12
 _MAX_SNAPSHOTS = 2000
 
@@ -36,13 +37,16 @@ class SimBackend:
         steps = max(1, round(trajectory.duration / TIME_STEP))
         # A few more steps let the motors catch up, unless the move does not end at rest.
         path = trajectory.at(np.arange(1, steps + 1 + 3 * (len(trajectory.times) > 2)) * trajectory.duration / steps)
-        self._stopped, pushes = False, 0
-        for start in range(0, len(path), _WATCH_STEPS):
-            if self._stopped:
-                return
-            self._world.track(path[start : start + _WATCH_STEPS])
-            pushes = pushes + 1 if self._watch() > PROTECTIVE_FORCE else 0
-            if pushes == 2:
+        self._stopped, gripping, pushes, start = False, bool(self._world.held()), 0, 0
+        while start < len(path) and not self._stopped:
+            # An open hand on its way in is watched closely.
+            count = 2 if trajectory.straight and not gripping else _WATCH_STEPS
+            self._world.track(path[start : start + count])
+            start += count
+            touched, force = self._watch(start % _WATCH_STEPS == 0)
+            pushes = pushes + 1 if force > PROTECTIVE_FORCE else 0
+            # The solver lets a light object sink before the force has built up.
+            if pushes == 2 or (not gripping and any(self._world.overlap(index) > _JAMMED for index in touched)):
                 self.stop()
                 raise UnsafeMotion("collision", "The arm ran into something and stopped.")
 
@@ -65,14 +69,14 @@ class SimBackend:
 
     def stop(self) -> None:
         self._stopped = True
-        self._world.drive(self._world.joints())
+        self._world.teleport(self._world.joints())
 
     def close(self) -> None:
         self._world.client.close()
 
-    def _watch(self) -> float:
+    def _watch(self, record: bool = True) -> tuple[set[int], float]:
         touched, force = self._world.contacts()
         self.touched |= touched
-        if len(self.snapshots) < _MAX_SNAPSHOTS:
+        if record and len(self.snapshots) < _MAX_SNAPSHOTS:
             self.snapshots.append(Snapshot.of(self._world))
-        return force
+        return touched, force

@@ -1,18 +1,16 @@
 """The cell in PyBullet: fixtures, objects and a robot under motor control."""
 
-from collections.abc import Iterable
+from math import hypot
 
 import numpy as np
 
 from ...core.pose import Pose
 from ..setup import Setup
-from .bodies import TIME_STEP, Bodies
+from .bodies import Bodies
+from .fingers import Fingers
 from .multibody import add_robot, arm_chain
 
 _ARM_GAIN = 0.6
-_CARRIAGE_FORCE = 500.0
-_STILL = 0.002
-"""m/s, of a finger."""
 _FLOOR_SIZE = (20, 20, 0.2)
 
 
@@ -22,7 +20,6 @@ class World(Bodies):
         self.setup, self.robot = setup, setup.robot
         self._driven = [self.robot.links[link].joint for link in arm_chain(self.robot)]
         self._motors = list(range(len(self._driven)))
-        self._carriage, *self._fingers = range(len(self._driven), len(self._driven) + 3)
         self._motor_settings = {
             "forces": [self.robot.joints[joint].effort for joint in self._driven],
             "positionGains": [_ARM_GAIN] * len(self._driven),
@@ -36,6 +33,7 @@ class World(Bodies):
         self.fixtures = [self.add_box(box.size, box.T_cell_box, cell.table.friction) for box in self.setup.fixtures]
         self.add_box(_FLOOR_SIZE, Pose.from_translation((0, 0, -cell.table.height - _FLOOR_SIZE[2] / 2)), 1.0)
         self.robot_id = add_robot(self.client, self.robot, cell.gripper.friction)
+        self.fingers = Fingers(self.client, self.robot_id, len(self._driven), self.robot.gripper)
         self.teleport(self.setup.views[0], self.robot.gripper.max_opening)
 
     def teleport(self, joints: np.ndarray, width: float | None = None) -> None:
@@ -43,10 +41,8 @@ class World(Bodies):
             self.client.resetJointState(self.robot_id, motor, joints[joint], 0)
         self.drive(joints)
         if width is not None:
-            self.client.resetJointState(self.robot_id, self._carriage, self.robot.gripper.reach(width), 0)
-            for finger in self._fingers:
-                self.client.resetJointState(self.robot_id, finger, width / 2, 0)
-            self.command_gripper(width, self.setup.cell.gripper.force)
+            self.fingers.teleport(width)
+            self.command_gripper(width, self.setup.grip_force)
 
     def drive(self, joints: np.ndarray) -> None:
         """Set the motors' targets. Joints off the arm, such as a head's, are not simulated, and get there at once."""
@@ -59,11 +55,11 @@ class World(Bodies):
             self._set_motors(targets)
             self.client.stepSimulation()
         self._targets = path[-1].copy()
-        self._advance_fingers()
+        self.fingers.update()
 
     def step(self, count: int = 1) -> None:
         super().step(count)
-        self._advance_fingers()
+        self.fingers.update()
 
     def joints(self) -> np.ndarray:
         joints = self._targets.copy()
@@ -71,67 +67,40 @@ class World(Bodies):
         return joints
 
     def command_gripper(self, width: float, force: float, speed: float | None = None) -> None:
-        """Each pad pushes with `force` at most."""
-        speed = speed or self.setup.cell.gripper.speed
-        self._carried_width = -1.0
-        for finger in self._fingers:
-            self.client.setJointMotorControl2(
-                self.robot_id,
-                finger,
-                self.client.POSITION_CONTROL,
-                width / 2,
-                force=force,
-                positionGain=0.5,
-                maxVelocity=speed / 2,
-            )
-        self._commanded_width, self._stalls = width, 0
-        self._advance_fingers()
+        self.fingers.command(width, force, speed or self.setup.cell.gripper.speed)
 
     def gripper_width(self) -> float:
-        first, second = self.client.getJointStates(self.robot_id, self._fingers)
-        return max(first[0] + second[0], 0.0)
+        return self.fingers.width()
 
     def gripper_moving(self) -> bool:
-        """False once the fingers have arrived, or have stood still for a few steps."""
-        return self._stalls < 3 and abs(self.gripper_width() - self._commanded_width) > 2e-4
-
-    def contacts(self) -> tuple[set[int], float]:
-        """The objects that the robot touches, and the net force on it, in which a grip's two sides cancel."""
-        points = [point for point in self.client.getContactPoints(self.robot_id) if point[9] > 0]
-        if not points:
-            return set(), 0.0
-        force = np.array([point[9] for point in points]) @ np.array([point[7] for point in points])
-        return self._indices(point[2] for point in points), float(np.sqrt(force @ force))
+        return self.fingers.moving()
 
     def held(self) -> set[int]:
         """The objects that are squeezed: both fingers press on something, and they on these."""
-        touched = [
-            self._indices(point[2] for point in self.client.getContactPoints(self.robot_id, -1, finger) if point[9] > 0)
-            for finger in self._fingers
-        ]
-        return touched[0] | touched[1] if all(touched) else set()
+        return self._indices(self.fingers.squeezed())
+
+    def contacts(self) -> tuple[set[int], float]:
+        """The objects that the robot touches, and the net force on it, in which a grip's two sides cancel."""
+        bodies, x, y, z = set(), 0.0, 0.0, 0.0
+        for _, _, body, _, _, _, _, normal, _, force, *_ in self.client.getContactPoints(self.robot_id):
+            if force > 0:
+                bodies.add(body)
+                x, y, z = x + force * normal[0], y + force * normal[1], z + force * normal[2]
+        return self._indices(bodies), hypot(x, y, z)
+
+    def overlap(self, index: int) -> float:
+        """How deep the object is in anything else."""
+        return -min((point[8] for point in self.client.getContactPoints(self.ids[index])), default=0.0)
 
     def supported(self, index: int) -> bool:
         """Whether the object touches the table or an obstacle."""
         points = self.client.getContactPoints(self.ids[index])
         return any(point[2] in self.fixtures and point[8] < 0.001 for point in points)
 
-    def _indices(self, bodies: Iterable[int]) -> set[int]:
-        found = set(bodies)
-        return {index for index, body in self.ids.items() if body in found}
+    def _indices(self, bodies: set[int]) -> set[int]:
+        return {index for index, body in self.ids.items() if body in bodies} if bodies else set()
 
     def _set_motors(self, targets: list[float]) -> None:
         self.client.setJointMotorControlArray(
             self.robot_id, self._motors, self.client.POSITION_CONTROL, targets, **self._motor_settings
-        )
-
-    def _advance_fingers(self) -> None:
-        width = self.gripper_width()
-        if abs(width - self._carried_width) < _STILL * TIME_STEP * 4:
-            self._stalls += 1
-            return
-        self._carried_width, self._stalls = width, 0
-        reach = float(self.robot.gripper.reach(width))
-        self.client.setJointMotorControl2(
-            self.robot_id, self._carriage, self.client.POSITION_CONTROL, reach, force=_CARRIAGE_FORCE, positionGain=0.3
         )
