@@ -1,6 +1,8 @@
 """Antipodal grasps on a mesh, sampled once for each gripper and kept on disk."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -11,13 +13,21 @@ from ..assets.convex import PARTS_VERSION, mass_properties
 from ..assets.objects import ObjectModel
 from ..assets.resting import resting_poses
 from ..assets.robots import Gripper
+from ..core.mesh import SurfaceSamples
+from ..core.pose import Pose
+from ..envs.motion.collision import TIP_HEIGHT
 from .closing import try_closing
 
-_VERSION = 1
-_SURFACE_POINTS = 5000
-_LINES = 450
-_TURNS = 16
-_MAX_CANDIDATES = 5000
+_VERSION = 3
+_SURFACE_POINTS = 4000
+_LINES = 350
+_TURNS = 14
+_RESTING_POSES = 12
+_KEPT_AT_LARGE, _KEPT_PER_POSE = 3000, 150
+_GOOD_MERIT = 0.6
+_SEEDS, _VARIANTS = 8, 40
+_MAX_RAISE = 0.007
+ENOUGH_ROOM = 0.008
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +36,42 @@ class Candidates:
     """(n, 4, 4), in the object's frame."""
     widths: np.ndarray
     openings: np.ndarray
-    quality: np.ndarray
-    """From 0 to 1: how squarely and fully the pads meet the object, also when it is a little misplaced."""
     room: np.ndarray
     """Between the open hand and the object."""
+    quality: np.ndarray
+    """From 0 to 1: how squarely and fully the pads meet the object, also when it is a little misplaced."""
     contacts: np.ndarray
     """(n, 3): midway between the two patches of contact."""
-    surface: np.ndarray
-    """Points on the whole object."""
+
+    def __getitem__(self, chosen: np.ndarray) -> Candidates:
+        return Candidates(**{name: values[chosen] for name, values in vars(self).items()})
+
+    def __add__(self, other: Candidates) -> Candidates:
+        return Candidates(**{name: np.concatenate([values, vars(other)[name]]) for name, values in vars(self).items()})
+
+    def placed(
+        self, model: ObjectModel, T_cell_object: Pose, gripper: Gripper
+    ) -> tuple[np.ndarray, Candidates, np.ndarray]:
+        """For an object on the table: the indices of the grasps that clear it, those in the cell frame, and their
+        merits from 0 to 1. A grasp that is a little too low is raised."""
+        upwards = T_cell_object.matrix[2] @ self.poses
+        chosen = np.flatnonzero((upwards[:, 2] < 0.05) & (upwards[:, 3] > 0.07 * np.abs(upwards[:, 1])))
+        own = self[chosen]
+        poses, levers = (
+            T_cell_object.matrix @ own.poses,
+            T_cell_object.rotate(own.contacts - mass_properties(model).center),
+        )
+        raised = np.maximum(TIP_HEIGHT + 0.0005 - gripper.lowest_tip(poses, own.openings), 0)
+        poses[:, 2, 3] += raised
+        merits = (
+            own.quality
+            * np.maximum(1 - raised / _MAX_RAISE, 0)
+            * np.interp(own.room, (0, 0.003, ENOUGH_ROOM), (0.05, 0.5, 1))
+            * (0.45 + 0.55 * np.maximum(-poses[:, 2, 2], 0))
+            * (1 - 0.6 * poses[:, 2, 1] ** 2)
+            / (1 + np.hypot(levers[:, 0], levers[:, 1]) / 0.15)
+        )
+        return chosen, replace(own, poses=poses, contacts=T_cell_object.apply(own.contacts)), merits
 
 
 @lru_cache(maxsize=256)
@@ -42,20 +80,53 @@ def candidates(model: ObjectModel, gripper: Gripper) -> Candidates:
     return Candidates(**cached_arrays("grasps", key, lambda: vars(_sample(model, gripper))))
 
 
+def measured(poses: np.ndarray, model: ObjectModel, gripper: Gripper) -> Candidates:
+    """Those of the poses (n, 4, 4) at which the gripper can close on the object and hold it."""
+    surface = _surface(model)
+    poses, measures = try_closing(poses, surface.points, surface.normals, gripper)
+    widths, openings, room, quality = measures[:, :4].T
+    return Candidates(poses, widths, openings, room, quality, measures[:, 4:])
+
+
+@lru_cache(maxsize=4)
+def _surface(model: ObjectModel) -> SurfaceSamples:
+    return model.simplified().sample(_SURFACE_POINTS, np.random.default_rng(0))
+
+
 def _sample(model: ObjectModel, gripper: Gripper) -> Candidates:
-    rng = np.random.default_rng(0)
-    samples = model.simplified().sample(_SURFACE_POINTS, rng)
-    points, normals = samples.points, samples.normals
-    center = mass_properties(model).center
-    middles, axes = _closing_lines(points, normals, center, gripper.max_opening, rng)
-    poses = np.concatenate([_around(middles, axes), *_from_above(model, points, center, gripper, rng)])
-    poses, measures = try_closing(poses, points, normals, gripper)
-    quality = measures[:, 3]
-    # Chance keeps the set varied, so that some grasp is left whichever way the object lies.
-    lever = np.linalg.norm(measures[:, 4:] - center, axis=1)
-    kept = np.argsort(-quality * rng.uniform(0.1, 1, len(quality)) / (1 + lever / 0.05))[:_MAX_CANDIDATES]
-    widths, openings, room, quality = measures[kept, :4].T
-    return Candidates(poses[kept], widths, openings, quality, room, measures[kept, 4:], points[:1500])
+    rng, center, surface = np.random.default_rng(0), mass_properties(model).center, _surface(model)
+    lines = _closing_lines(surface.points, surface.normals, center, gripper.max_opening, rng)
+    found = measured(_around(*lines), model, gripper)
+    # Chance keeps the set varied, so that some grasp is left however the object lies and whatever is beside it.
+    odds = (
+        found.quality
+        * rng.uniform(0.1, 1, len(found.poses))
+        / (1 + np.linalg.norm(found.contacts - center, axis=1) / 0.05)
+    )
+    kept = found[np.argsort(-odds)[:_KEPT_AT_LARGE]]
+    for resting in resting_poses(model)[:_RESTING_POSES]:
+        T_table_object = resting.T_table_object
+        upright = T_table_object.inverse().matrix @ _from_above(T_table_object.apply(surface.points), gripper, rng)
+        kept += _improved(found + measured(upright, model, gripper), model, T_table_object, gripper, rng)
+    return kept
+
+
+def _improved(
+    found: Candidates, model: ObjectModel, T_table_object: Pose, gripper: Gripper, rng: np.random.Generator
+) -> Candidates:
+    """Good grasps for one way of resting. Where they are poor, as in a tight fit, the best are varied for better."""
+    for spread in (1.0, 0.6, 0.3, 0.0):
+        chosen, _, merits = found.placed(model, T_table_object, gripper)
+        luck = rng.uniform(0.3, 1, len(merits))
+        luck[np.argsort(-merits)[:_SEEDS]] = 2
+        found = found[chosen[np.argsort(-merits * luck)[:_KEPT_PER_POSE]]]
+        if not spread or merits.max(initial=0) > _GOOD_MERIT:
+            break
+        seeds = found.poses[: 2 * _SEEDS, None]
+        steps = rng.normal(size=(_VARIANTS, 2, 3)) * spread
+        nudges = np.array([Pose.from_rotvec(turn * 0.15, shift * 0.006).matrix for turn, shift in steps])
+        found += measured((seeds @ nudges).reshape(-1, 4, 4), model, gripper)
+    return found
 
 
 def _closing_lines(
@@ -88,33 +159,24 @@ def _around(middles: np.ndarray, axes: np.ndarray) -> np.ndarray:
     first /= np.linalg.norm(first, axis=1, keepdims=True)
     angles = (np.arange(_TURNS) + np.random.default_rng(1).random((len(axes), 1)))[..., None] * 2 * np.pi / _TURNS
     approaches = first[:, None] * np.cos(angles) + np.cross(axes, first)[:, None] * np.sin(angles)
-    poses = [_frames(middles[:, None] - approaches * back, axes[:, None], approaches) for back in (0.0, 0.011)]
+    poses = [grasp_frames(middles[:, None] - approaches * back, axes[:, None], approaches) for back in (0.0, 0.011)]
     return np.concatenate(poses)
 
 
-def _from_above(
-    model: ObjectModel, points: np.ndarray, center: np.ndarray, gripper: Gripper, rng: np.random.Generator
-) -> list[np.ndarray]:
-    """For each way of resting, upright grasps that reach nearly to the table or as deep as the hand can."""
-    poses = []
-    for resting in resting_poses(model)[:10]:
-        T_object_table = resting.T_table_object.inverse()
-        standing = resting.T_table_object.apply(points)
-        spots = standing[np.argsort(np.linalg.norm(standing[:, :2], axis=1) * rng.uniform(0.02, 1, len(points)))[::40]]
-        spots = np.concatenate([np.zeros((2, 3)), spots[:10], spots[10::8]])
-        near = np.linalg.norm(standing[None, :, :2] - spots[:, None, :2], axis=2) < 0.03
-        tops = np.where(near, standing[:, 2], 0).max(axis=1)
-        lowest = gripper.pad_length / 2 + 0.003
-        spots[:, 2] = np.maximum(
-            tops - rng.choice([0.012, 0.025, 0.04], len(spots)), lowest + rng.choice([0, 0.003, 0.007], len(spots))
-        )
-        angles = (np.arange(18) + rng.random((len(spots), 1))) * np.pi / 18
-        axes = np.stack([np.cos(angles), np.sin(angles), np.zeros_like(angles)], axis=-1)
-        poses.append(T_object_table.matrix @ _frames(spots[:, None], axes, np.array([0.0, 0, -1])))
-    return poses
+def _from_above(points: np.ndarray, gripper: Gripper, rng: np.random.Generator) -> np.ndarray:
+    """Upright grasps on an object that rests with its centre of mass on the z axis, more of them near that."""
+    spots = points[np.argsort(np.linalg.norm(points[:, :2], axis=1) * rng.uniform(0.02, 1, len(points)))[::40]]
+    spots = np.concatenate([np.zeros((3, 3)), spots[:10], spots[10::6]])
+    near = np.linalg.norm(points[None, :, :2] - spots[:, None, :2], axis=2) < 0.03
+    below_top = np.where(near, points[:, 2], 0).max(axis=1) - rng.choice([0.012, 0.025, 0.04], len(spots))
+    spots[:, 2] = np.maximum(below_top, gripper.pad_length / 2 + rng.choice([0.003, 0.006, 0.009], len(spots)))
+    angles = (np.arange(18) + rng.random((len(spots), 1))) * np.pi / 18
+    axes = np.stack([np.cos(angles), np.sin(angles), np.zeros_like(angles)], axis=-1)
+    return grasp_frames(spots[:, None], axes, np.array([0.0, 0, -1]))
 
 
-def _frames(origins: np.ndarray, axes: np.ndarray, approaches: np.ndarray) -> np.ndarray:
+def grasp_frames(origins: np.ndarray, axes: np.ndarray, approaches: np.ndarray) -> np.ndarray:
+    """Poses (n, 4, 4) from origins, closing axes and approaches, which are broadcast together."""
     columns = np.broadcast_arrays(np.cross(axes, approaches), axes, approaches, origins)
     poses = np.tile(np.eye(4), (columns[0][..., 0].size, 1, 1))
     poses[:, :3] = np.stack(columns, axis=-1).reshape(-1, 3, 4)

@@ -16,7 +16,7 @@ _LEAST_POINTS = 15
 
 
 class CentroidAgent:
-    """Grasps the middle of a blob from above, wide open, across its narrow side. It can't tell one object from another."""
+    """Grasps the middle of a blob from above, wide open, across its narrow side, whichever object that is."""
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup

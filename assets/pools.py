@@ -10,15 +10,14 @@ TRIO = ("011_banana", "shampoo", "lotion")
 
 HOUSEHOLD = (
     "005_tomato_soup_can",
-    "006_mustard_bottle",
     "009_gelatin_box",
-    "010_potted_meat_can",
     "011_banana",
     "012_strawberry",
     "013_apple",
     "014_lemon",
     "016_pear",
     "018_plum",
+    "038_padlock",
     "040_large_marker",
     "043_phillips_screwdriver",
     "050_medium_clamp",
@@ -26,10 +25,11 @@ HOUSEHOLD = (
     "057_racquetball",
     "061_foam_brick",
     "065-b_cups",
+    "077_rubiks_cube",
     "lotion",
     "shampoo",
 )
-"""For `packed` and `pile`. The 2F-85 fits each of them however it lies."""
+"""For `packed` and `pile`. The 2F-85 fits the middle of each, however it lies."""
 
 GRASPNET_YCB = (
     "001_chips_can",

@@ -45,6 +45,14 @@ def fits_gripper(model: ObjectModel, T_cell_object: Pose, max_opening: float) ->
     return any(_narrowest_part(triangles, level) <= max_opening - SPARE_OPENING for level in levels[::-1])
 
 
+def fits_at_half_height(model: ObjectModel, T_cell_object: Pose, max_opening: float) -> bool:
+    """A stricter test, which a narrow rim or the crown of something round and wide does not pass."""
+    mesh = model.simplified(SHAPE_FACES)
+    triangles = T_cell_object.apply(mesh.vertices)[mesh.faces]
+    level = max((triangles[..., 2].min() + triangles[..., 2].max()) / 2, LOWEST_SECTION) + 1e-7
+    return _narrowest_part(triangles, level) <= max_opening - SPARE_OPENING
+
+
 def _narrowest_part(triangles: np.ndarray, level: float) -> float:
     """The least width of any connected part of the cross-section. A ring counts by the thickness of its wall."""
     above = triangles[..., 2] > level

@@ -121,7 +121,7 @@ class Cell(Table):
     obstacles: tuple[Obstacle, ...] = Field((), max_length=200)
     gripper: GripperSettings = GripperSettings.model_validate({})
     limits: Limits = Limits.model_validate({})
-    real: dict[str, Any] = {}
+    real: dict[str, Any] = Field(default_factory=dict)
     """Left to the real backend to check."""
 
     def changed(self, changes: Mapping[str, Any]) -> Cell:

@@ -56,7 +56,7 @@ def point_gap(pose: np.ndarray, size: np.ndarray, x: float, y: float, z: float) 
 
 @njit(cache=True, fastmath=True)
 def cloud_gap(pose: np.ndarray, size: np.ndarray, points: np.ndarray, top: float, enough: float) -> float:
-    """The signed distance to the nearest point, or `enough` if that is less. Points are sorted by x, none over `top`."""
+    """The signed distance to the nearest point, or `enough` if that is less. Points are sorted by x, below `top`."""
     reach_z = extent(pose, size, 0.0, 0.0, 1.0) + enough
     if pose[2, 3] - reach_z > top:
         return enough

@@ -34,7 +34,7 @@ class Trajectory:
 
 
 def timed(path: np.ndarray, straight: bool, robot: Robot, limits: Limits, seconds: float = 0.0) -> Trajectory:
-    """Evenly spaced waypoints as the quickest rest-to-rest trapezoid within the limits that lasts at least `seconds`."""
+    """Evenly spaced waypoints as the quickest rest-to-rest trapezoid within the limits of `seconds` or more."""
     rates = np.maximum(np.abs(np.diff(path, axis=0)).max(axis=0) * (len(path) - 1), 1e-9)
     top_speeds = np.minimum(robot.speeds, limits.joint_speed)
     speed, acceleration, length = (top_speeds / rates).min(), limits.joint_acceleration / rates.max(), rates.max()

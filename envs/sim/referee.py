@@ -94,7 +94,7 @@ class SimJudge:
         self.focus = np.zeros(3)
         """Where the last grasp was."""
 
-    def begin(self, grasp: Grasp, frame: Frame) -> None:
+    def begin(self, grasp: Grasp, frame: Frame | None = None) -> None:
         self._backend.touched, self._backend.snapshots = set(), []
         self._starts = {index: self._world.center(index) for index in self._world.ids}
         self._gripped, self.focus = None, grasp.pose.translation

@@ -32,7 +32,7 @@ def make_task(
     isolation: bool = False,
     **published: Any,
 ) -> Task:
-    """`objects` replaces the task's own. `layout` and `isolation` are GRASPA's; the rest choose among GraspNet's scenes."""
+    """`objects` replaces the task's own. `layout` and `isolation` are GRASPA's; `published` is for GraspNet's."""
     if name not in TASKS:
         raise unknown_name("suite", name, TASKS)
     if name != "graspa" and (layout or isolation):

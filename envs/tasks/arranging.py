@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ...assets.objects import Catalogue, ObjectModel
-from ...assets.resting import SPARE_OPENING, RestingPose, fits_gripper, resting_poses
+from ...assets.resting import SPARE_OPENING, RestingPose, fits_at_half_height, fits_gripper, resting_poses
 from ...core.errors import InputError
 from ...core.pose import Pose
 from ..scene import Placement
@@ -17,7 +17,11 @@ _ATTEMPTS = 400
 
 @lru_cache(maxsize=256)
 def fitting_poses(model: ObjectModel, opening: float) -> list[RestingPose]:
-    return [pose for pose in resting_poses(model) if fits_gripper(model, pose.T_table_object, opening)]
+    """The ways in which an object that is asked for may be set down: if it can, so that its middle fits."""
+    for fits in (fits_at_half_height, fits_gripper):
+        if poses := [pose for pose in resting_poses(model) if fits(model, pose.T_table_object, opening)]:
+            return poses
+    return []
 
 
 def split_by_fit(objects: Catalogue, opening: float) -> tuple[list[str], dict[str, str]]:
