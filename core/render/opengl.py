@@ -65,9 +65,7 @@ class OpenGLRenderer:
         self._uploads: WeakKeyDictionary[Mesh, _UploadedMesh] = WeakKeyDictionary()
         self._program = cache(self._compile)
         self._framebuffer = lru_cache(maxsize=4)(self._make_framebuffer)
-        self._shadow_map = self._context.depth_texture((_SHADOW_PIXELS, _SHADOW_PIXELS))
-        self._shadow_map.repeat_x = self._shadow_map.repeat_y = False
-        self._shadow_buffer = self._context.framebuffer(depth_attachment=self._shadow_map)
+        self._shadow_target = cache(self._make_shadow_target)
         # Drawing the top row first mirrors the winding.
         self._context.front_face = "cw"
         # Release the context, so that any thread can take it.
@@ -96,7 +94,8 @@ class OpenGLRenderer:
             casters = [instance for instance in instances if instance.casts_shadow]
             shadows = False
             if lighting.shadow_softness is not None and casters:
-                uniforms |= self._draw_shadow_map(casters, directions[0], lighting.shadow_softness)
+                side = _SHADOW_PIXELS if intrinsics.width > _SHADOW_PIXELS / 2 else _SHADOW_PIXELS // 4
+                uniforms |= self._draw_shadow_map(casters, directions[0], lighting.shadow_softness, side)
                 shadows = True
             programs = [self._program("surface", LIGHTS=len(lights), SHADOWS=int(shadows), TEXTURED=t) for t in (0, 1)]
             for program in programs:
@@ -107,12 +106,14 @@ class OpenGLRenderer:
             for index, instance in enumerate(instances):
                 uploaded, material = self._uploaded(instance.mesh), instance.material
                 program = programs[uploaded.texture is not None]
-                placement = {"world_from_mesh": instance.T_world_mesh.matrix.T, "instance_id": index + 1}
-                _set_uniforms(program, placement | vars(material))
+                finish = (*material.tint, index + 1, material.specular, material.shininess, 0, 0)
+                _set_uniforms(program, {"world_from_mesh": instance.T_world_mesh.matrix.T, "finish": finish})
                 uploaded.draw(program)
             return _read(target, lighting)
 
-    def _draw_shadow_map(self, casters: list[Instance], direction: np.ndarray, softness: float) -> dict[str, Any]:
+    def _draw_shadow_map(
+        self, casters: list[Instance], direction: np.ndarray, softness: float, side: int
+    ) -> dict[str, Any]:
         centers = np.array([caster.T_world_mesh.apply(caster.mesh.center) for caster in casters])
         radii = np.array([np.linalg.norm(caster.mesh.extents) / 2 for caster in casters])
         middle = (centers.min(axis=0) + centers.max(axis=0)) / 2
@@ -122,12 +123,13 @@ class OpenGLRenderer:
         uniforms = {"shadow_from_world": shadow_from_world.T, "shadow_blur": softness / (2 * reach)}
         program = self._program("shadow")
         _set_uniforms(program, uniforms)
-        self._shadow_buffer.use()
-        self._shadow_buffer.clear()
+        shadow_map, target = self._shadow_target(side)
+        target.use()
+        target.clear()
         for caster in casters:
             _set_uniforms(program, {"world_from_mesh": caster.T_world_mesh.matrix.T})
             self._uploaded(caster.mesh.simplified(_SHADOW_FACES)).draw(program)
-        self._shadow_map.use(1)
+        shadow_map.use(1)
         return uniforms
 
     def _uploaded(self, mesh: Mesh) -> _UploadedMesh:
@@ -142,6 +144,11 @@ class OpenGLRenderer:
         if defines.get("SHADOWS"):
             program["shadow_map"] = 1
         return program
+
+    def _make_shadow_target(self, side: int) -> tuple[moderngl.Texture, moderngl.Framebuffer]:
+        shadow_map = self._context.depth_texture((side, side))
+        shadow_map.repeat_x = shadow_map.repeat_y = False
+        return shadow_map, self._context.framebuffer(depth_attachment=shadow_map)
 
     def _make_framebuffer(self, width: int, height: int) -> moderngl.Framebuffer:
         size, context = (width, height), self._context

@@ -18,8 +18,10 @@ void main() {
 }
 
 #else
-uniform vec3 eye, sky, ground, tint, light_directions[LIGHTS], light_colors[LIGHTS];
-uniform float specular, shininess, instance_id, shadow_blur;
+uniform vec3 eye, sky, ground, light_directions[LIGHTS], light_colors[LIGHTS];
+uniform float shadow_blur;
+// Tint and instance id; specular and shininess. Packed, because each uniform is a call from Python.
+uniform vec4 finish[2];
 uniform sampler2D albedo_map;
 uniform sampler2DShadow shadow_map;
 in vec3 position, normal, paint, shadow_position;
@@ -38,6 +40,8 @@ float lit_share() {
 }
 
 void main() {
+    vec3 tint = finish[0].rgb;
+    float instance_id = finish[0].a, specular = finish[1].x, shininess = finish[1].y;
     vec3 view = normalize(eye - position);
     vec3 n = normalize(gl_FrontFacing ? normal : -normal);
 #if TEXTURED
