@@ -6,6 +6,7 @@ import re
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,27 +18,36 @@ try:
 except ModuleNotFoundError as error:
     raise missing_extra("--ray", "cluster") from error
 
-_NOT_SENT = [".*", "venv/", "__pycache__/", "failures/", "report.html", "*.jsonl"]
-_RETRIES = 5
+_NOT_SENT = [".?*", "venv/", "__pycache__/", "failures/", "report.html", "*.jsonl"]
+_ATTEMPTS = 5
 
 
 class _ClusterWorker:
-    """A lost node is not the job's fault, so Ray restarts the actor elsewhere and the job runs again."""
+    """A lost node is not the job's fault, so the job runs again on a new actor."""
 
     def __init__(self, opening: Any, timeout: float | None) -> None:
-        options: dict[str, Any] = {"max_restarts": -1, "max_task_retries": _RETRIES, "scheduling_strategy": "SPREAD"}
-        # No CPU is reserved for life: after a node is lost, its actors must still fit on the others.
-        self._actor: Any = ray.remote(num_cpus=0, **options)(Worker).remote(opening, timeout)
+        # No CPU is reserved: after a node is lost, its actors must still fit on the others.
+        self._start = partial(ray.remote(num_cpus=0, scheduling_strategy="SPREAD")(Worker).remote, opening, timeout)
+        self._actor: Any = self._start()
+        self._closed = False
 
     def do(self, job: Any) -> Any:
-        try:
-            return ray.get(self._actor.do.remote(job))
-        except ray.exceptions.RayTaskError as error:
-            raise error.cause from None
-        except ray.exceptions.RayError as error:
-            raise GraspGymError(f"The Ray cluster failed: {error}") from error
+        failure = None
+        for _ in range(_ATTEMPTS):
+            try:
+                return ray.get(self._actor.do.remote(job))
+            except ray.exceptions.RayTaskError as error:
+                raise error.cause from None
+            except ray.exceptions.RayError as error:
+                failure = error
+                if self._closed:
+                    break
+                ray.kill(self._actor)
+                self._actor = self._start()
+        raise GraspGymError(f"The Ray cluster failed. Is this graspgym installed on every node?\n{failure}")
 
     def close(self) -> None:
+        self._closed = True
         ray.kill(self._actor)
 
 

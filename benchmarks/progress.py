@@ -1,8 +1,10 @@
 """Progress on standard error: a bar on a terminal, and a plain line now and then in a log."""
 
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from threading import Timer
 from typing import TypeVar
 
 from rich.console import Console
@@ -31,6 +33,16 @@ def progress(description: str, total: int | None) -> Iterator[Callable[[int, str
                 next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
 
         yield update
+
+
+@contextmanager
+def notice_if_slow(text: str, seconds: float = 3) -> Iterator[None]:
+    timer = Timer(seconds, lambda: print(text, file=sys.stderr))
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:

@@ -6,14 +6,14 @@ import time
 from collections.abc import Callable, Iterable, Sized
 from contextlib import closing, nullcontext, suppress
 from dataclasses import fields, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
 from .episodes import check_options, play_on_robot, play_on_workers
 from .player import Player
-from .progress import progress
+from .progress import notice_if_slow, progress
 from .records import RUNS, SETTINGS, SUMMARY, Record, Run, RunWriter, claimed_folder, read_versioned, write_versioned
 from .report import write_report
 from .settings import RunOptions, Settings
@@ -46,7 +46,7 @@ def execute(
     extend: Extension | None = None,
 ) -> Run:
     """Play the suite's episodes, or those given. Whatever stops the run, its finished trials are summarised."""
-    start, description = time.monotonic(), json.loads(json.dumps(suite.description()))
+    start, description = suite.started, json.loads(json.dumps(suite.description()))
     out = options.out or (_latest_like(description) if options.resume else None)
     with claimed_folder(out, suite.settings.suite, options.resume) as folder:
         writer = _open(folder, description, suite.settings.simulated)
@@ -74,9 +74,12 @@ def _play(
     )
     total = settings.trials or (len(episodes) if isinstance(episodes, Sized) else None)
     successes = counted = 0
+    waiting = "Still starting. The first run compiles code and samples grasps, and caches both."
     # A live bar would draw over the operator's prompts.
     with closing(playing), progress(settings.title, total) if settings.simulated else nullcontext() as update:
-        for _ in playing:
+        with notice_if_slow(waiting, 8) if update else nullcontext():
+            first = list(islice(playing, 1))
+        for _ in chain(first, playing):
             successes += sum(trial["success"] for trial in writer.trials[counted:])
             counted = len(writer.trials)
             if update:

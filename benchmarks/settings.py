@@ -98,6 +98,7 @@ class Settings:
             return f"{Path(self.results).name} replayed on {Path(self.dataset).name}"
         layout = f" layout {self.layout}" if self.suite == "graspa" and not self.objects else ""
         stages = [name for name in (self.translator, self.estimator, self.planner) if name]
+        stages += ["{:g} mm and {:g}° of pose error".format(*self.pose_error)] if self.pose_error else []
         return f"{self.suite}{layout}, {self.agent_name}" + (f" with {', '.join(stages)}" if stages else "")
 
     @property

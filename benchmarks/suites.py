@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import platform
+import time
 import tomllib
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 from itertools import count
@@ -20,6 +21,7 @@ from ..envs.make import make_env, make_setup
 from ..envs.scene import Task
 from ..envs.setup import Setup
 from ..envs.tasks import make_task
+from .progress import notice_if_slow
 from .records import Record
 from .settings import Settings
 
@@ -35,13 +37,16 @@ class Suite:
     settings: Settings
     task: Task
     cell: Cell
+    started: float = field(default_factory=time.monotonic)
+    """When loading it began, from which its run is timed."""
 
     @staticmethod
     def load(settings: Settings, cell: Cell | None = None) -> Suite:
-        cell = cell or cell_for(settings)
-        objects = load_objects(settings.objects, settings.painted) if settings.objects else None
-        task = make_task(settings.suite, cell, objects, settings.painted, settings.layout, settings.isolation)
-        return Suite(settings, task, cell)
+        start, cell = time.monotonic(), cell or cell_for(settings)
+        with notice_if_slow("Preparing the objects. This is cached for the next run."):
+            objects = load_objects(settings.objects, settings.painted) if settings.objects else None
+            task = make_task(settings.suite, cell, objects, settings.painted, settings.layout, settings.isolation)
+        return Suite(settings, task, cell, start)
 
     @cached_property
     def setup(self) -> Setup:

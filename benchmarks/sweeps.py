@@ -70,7 +70,11 @@ def sweep(suite: str, setting: str = _POSE_ERROR, values: Sequence[float] = (), 
             }
             curves[name].append({"value": value, "run": run.folder.name, **figures})
         sweeps = {name: _described(axes[name], curve) for name, curve in curves.items()}
-        result = {"title": next(iter(points.values())).title, "plot": str(folder / "sweep.png"), "sweeps": sweeps}
+        result = {
+            "title": replace(next(iter(points.values())), pose_error=None).title,
+            "plot": str(folder / "sweep.png"),
+            "sweeps": sweeps,
+        }
         write_versioned(folder / "sweep.json", result)
         _plot(result)
     return result

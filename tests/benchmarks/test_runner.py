@@ -8,9 +8,9 @@ import time
 import pytest
 
 from graspgym.benchmarks import Run, run_suite
+from graspgym.benchmarks.speed.processes import GRASPGYM
 
 ORACLE = {"agent": "oracle", "painted": True}
-COMMAND = [sys.executable, "-c", "from graspgym.benchmarks.cli import main; main()"]
 
 TROUBLEMAKER = """
 import ctypes, time
@@ -65,7 +65,7 @@ def own_folder(tmp_path, monkeypatch):
 def started(folder, *flags):
     """The command, once it has finished two trials."""
     arguments = ["run", "graspa", "--agent", "oracle", "--painted", "--seed", "3", "--out", folder, *flags]
-    process = subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True)
+    process = subprocess.Popen([*GRASPGYM, *arguments], stderr=subprocess.PIPE, text=True)
     trials = folder / "trials.jsonl"
     while process.poll() is None and not (trials.exists() and trials.read_text().count("\n") >= 2):
         time.sleep(0.01)
