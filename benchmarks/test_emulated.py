@@ -1,4 +1,4 @@
-"""The real backend against its targets, on the emulators. `pytest benchmarks/test_emulated.py -s` prints the figures."""
+"""The real backend against its targets, on the emulators. `pytest -s` prints the figures."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

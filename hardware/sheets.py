@@ -29,7 +29,7 @@ def write_sheets(folder: Path) -> list[Path]:
     write_page(paths[0], CHARUCO, "calibration board")
     for layout, path in enumerate(paths[1:]):
         footprints = [(builtin_object(name, painted=True), pose) for name, pose in graspa_layout(layout).items()]
-        write_page(path, GRASPA, f"GRASPA layout {layout}; this edge faces the robot", footprints)
+        write_page(path, GRASPA, f"GRASPA layout {layout}; this edge is the far one", footprints)
     return paths
 
 
@@ -39,7 +39,7 @@ def write_page(path: Path, board: Board, title: str, footprints: Footprints = ()
     page = _draw(board, footprints, mm)
     pen = ImageDraw.Draw(page)
     left = (board.paper_size[0] - board.pattern_size[0]) * 500 * mm
-    line = page.height - 8 * mm
+    line = 8 * mm
     pen.rectangle((left, line - mm / 4, left + 100 * mm - 1, line + mm / 4), fill=0)
     for end in (left, left + 100 * mm):
         pen.line((end, line - 1.5 * mm, end, line + 1.5 * mm), fill=0, width=2)

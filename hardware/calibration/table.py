@@ -17,11 +17,15 @@ MAX_OFFSET, MAX_SLOPE = 0.03, np.radians(3)
 
 
 def fingertips(robot: Robot, joints: np.ndarray, width: float) -> np.ndarray:
-    """The corners of both fingers' tips, in the cell frame."""
+    """The outer corners of the fingers' tips, in the cell frame."""
     gripper = robot.gripper
-    half = gripper.finger_width / 2
-    corners = list(product((-half, half), (0, gripper.finger_thickness), [gripper.pad_length / 2]))
-    return np.concatenate([(robot.hand(joints) @ finger).apply(corners) for finger in gripper.finger_frames(width)])
+    corners = np.array(list(product((-1, 1), (-1, 1), [1])))
+    outer = (
+        gripper.finger_width / 2,
+        width / 2 + gripper.finger_thickness,
+        gripper.reach(width) + gripper.pad_length / 2,
+    )
+    return robot.hand(joints).apply(corners * outer)
 
 
 def level_table(hands: list[np.ndarray]) -> tuple[Pose, np.ndarray]:

@@ -100,7 +100,7 @@ class RealSense:
 
 
 class Recording:
-    """The frames of a `.bag` or `.db3` file, each once and in order."""
+    """The frames of a `.bag` or `.db3` file, each once and in order. librealsense may lose the first."""
 
     def __init__(self, path: Path) -> None:
         config = rs.config()
@@ -114,6 +114,7 @@ class Recording:
             raise InputError(f"{path} is not a RealSense recording with colour and depth: {error}") from error
         profile.get_device().as_playback().set_real_time(False)
         self._converter = _Converter(profile)
+        self._period = 1 / max(stream.fps() for stream in profile.get_streams())
         self._last_stamps = np.full(2, np.nan)
 
     def capture(self) -> Frame:
@@ -123,8 +124,9 @@ class Recording:
             if not arrived:
                 raise EOFError
             # The pipeline fills a set up with the last frame of a stream that has no new one yet.
-            if (_stamps(frames) != self._last_stamps).all():
-                self._last_stamps = _stamps(frames)
+            stamps = _stamps(frames)
+            if (stamps != self._last_stamps).all() and np.ptp(stamps) < 0.6 * self._period:
+                self._last_stamps = stamps
                 return self._converter.convert(frames)
 
     def close(self) -> None:

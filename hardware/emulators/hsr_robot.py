@@ -46,7 +46,8 @@ class HsrRobot:
         bridge.publish(hsr_session.JOINT_STATES, {"header": header, "name": names, "position": [*joints[3:], *hand]})
         place = {"actual" if self._version == 1 else "feedback": {"positions": _moved(T_ODOM_BASE, joints[:3])}}
         bridge.publish(hsr_session.BASE_STATE, {"header": header, "joint_names": hsr.JOINTS[:3]} | place)
-        bridge.publish(hsr_session.STOP_BUTTON, {"data": "emergency_stop" in plant.faults})
+        if "emergency_stop" in plant.faults or not plant.busy:
+            bridge.publish(hsr_session.STOP_BUTTON, {"data": "emergency_stop" in plant.faults})
 
     async def _follow(self, joints: tuple[str, ...], goal: Goal) -> str:
         trajectory, plant = goal.request["trajectory"], self._plant

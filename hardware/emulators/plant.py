@@ -91,7 +91,7 @@ class Plant:
 
     def place(self, joints: np.ndarray, width: float) -> None:
         """Put the robot somewhere at once, as a hand would. For the world's thread."""
-        self.commanded = joints.copy()
+        self.commanded, self.commanded_width = joints.copy(), width
         self.world.teleport(self.true_joints(joints), width)
         self.placements, self.epoch = self.placements + 1, self.epoch + 1
         self._read()
@@ -117,7 +117,7 @@ class Plant:
             self.world.command_gripper(width, force, speed)
             self._fingers_moving = True
 
-        self.finger_commands += 1
+        self.finger_commands, self.commanded_width = self.finger_commands + 1, width
         self._grip = self.submit(begin)
 
     def inject(self, fault: str, after: float = 0.0) -> None:

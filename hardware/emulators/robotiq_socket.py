@@ -50,7 +50,7 @@ class RobotiqSocket:
 
     def _readings(self) -> dict[str, int]:
         plant, registers = self._plant, self._registers
-        moving, short = plant.fingers_moving, plant.width - self._target()
+        moving, short = plant.fingers_moving, plant.width - plant.commanded_width
         contact = robotiq.MET_CLOSING if short > 0 else robotiq.MET_OPENING
         return registers | {
             "STA": robotiq.ACTIVE * registers["ACT"],

@@ -86,7 +86,7 @@ def test_a_recording_gives_each_frame_once(scene, tmp_path):
         while True:
             frames.append(recording.capture())
     recording.close()
-    assert len(frames) == 4
+    assert len(frames) in (3, 4)
     assert_true_to_the_scene(frames[-1])
 
 
