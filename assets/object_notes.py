@@ -56,7 +56,7 @@ class GraspNote(Table):
 
 class ObjectNotes(Table):
     units: Literal["m", "cm", "mm", "in"] | None = None
-    mass: Annotated[StrictFloat, Field(ge=0.001, le=10)] | None = Field(None, description="kilograms")
+    mass: Annotated[StrictFloat, Field(ge=0.001, le=10)] | None = None
     friction: Annotated[StrictFloat, Field(ge=0, le=5)] | None = None
     symmetry: Annotated[list[SymmetryNote], Field(max_length=8)] | None = None
     grasps: Annotated[tuple[GraspNote, ...], Field(max_length=MAX_GRASPS)] = ()

@@ -15,6 +15,7 @@ from .worker import Worker
 
 try:
     import ray
+    from ray.exceptions import RayError, RayTaskError
 except ModuleNotFoundError as error:
     raise missing_extra("--ray", "cluster") from error
 
@@ -36,9 +37,9 @@ class _ClusterWorker:
         for _ in range(_ATTEMPTS):
             try:
                 return ray.get(self._actor.do.remote(job))
-            except ray.exceptions.RayTaskError as error:
+            except RayTaskError as error:
                 raise error.cause from None
-            except ray.exceptions.RayError as error:
+            except RayError as error:
                 failure = error
                 if self._closed:
                     break
@@ -65,7 +66,7 @@ def cluster_workers(
         elif address != "auto":
             raise ValueError("an address is HOST:PORT, ray://HOST:PORT or auto")
         ray.init(address, runtime_env=environment, logging_level=logging.ERROR)
-    except (OSError, OverflowError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+    except (OSError, OverflowError, ValueError, RuntimeError, RayError) as error:
         raise GraspGymError(f"Can't use the Ray cluster at {address}: {error}") from error
     try:
         opening = ray.put(pickled_start)

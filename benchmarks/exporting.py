@@ -87,7 +87,7 @@ def _write_targets_and_detections(dataset: BopDataset, asked: list[tuple[int, ..
 def _detection(image: int, obj_id: int, mask: np.ndarray) -> Record:
     """A true box and mask, in the form of BOP's default detections: COCO's run lengths go down the columns."""
     edges = np.flatnonzero(np.diff(mask.ravel(order="F"), prepend=False))
-    segmentation = {"counts": np.diff([0, *edges, mask.size]).tolist(), "size": list(mask.shape)}
+    segmentation = {"counts": np.diff(edges, prepend=0, append=mask.size).tolist(), "size": list(mask.shape)}
     found = {
         "bbox": list(cv2.boundingRect(mask.view(np.uint8))),
         "score": 1.0,

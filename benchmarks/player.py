@@ -12,6 +12,7 @@ from ..core.errors import GraspGymError
 from ..core.grasp import Grasp
 from ..envs.sim.looks import find_look
 from ..envs.spaces import Action, Observation, no_grasp, read_action
+from ..perception.stages import Estimator
 from .diagnosis import Diagnosis, Fault, Pick
 from .pictures import failure_pictures
 from .records import Record, Trial
@@ -48,13 +49,13 @@ class Player:
 
     def play(self, job: Job) -> Generator[Trial, None, Record]:
         """Yields the episode's trials, and returns what there is to say about its table."""
-        agent, step, over = self.agent_for(job.episode), 0, False
+        agent, step, over, table = self.agent_for(job.episode), 0, False, {}
         observation, seconds = self.reset(job.episode)
         while not over:
             pick, observation, over = self.pick(agent, observation, step, job.faults.get(step))
             yield self.trial(pick, job.episode, step, seconds)
             step, seconds = step + 1, {}
-        table = {"cleared": pick.info["cleared"], "to_clear": pick.info["total"]} if self.suite.task.clears else {}
+            table = {"cleared": pick.info["cleared"], "to_clear": pick.info["total"]} if self.suite.task.clears else {}
         uses_depth = getattr(getattr(agent, "estimator", None), "uses_depth", True)
         return table | ({} if uses_depth else {"colour_only": True}) | {"renderer": self._renderer()}
 
@@ -68,7 +69,7 @@ class Player:
         self._agent = self._agent or self.make_agent(self.settings.estimator)
         return self._agent
 
-    def make_agent(self, estimator: object) -> Agent:
+    def make_agent(self, estimator: str | Estimator | None) -> Agent:
         from ..agents import make_agent
 
         settings = self.settings

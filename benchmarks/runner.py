@@ -53,10 +53,10 @@ def execute(
         start -= read_versioned(folder / SUMMARY, ("seconds",))["seconds"] if (folder / SUMMARY).exists() else 0
         try:
             _play(suite, player, suite.episodes() if episodes is None else episodes, options, writer)
+            extra = extend(writer.trials, folder) if extend else {}
         except BaseException:
             _salvage(suite, writer, description | {"seconds": time.monotonic() - start})
             raise
-        extra = extend(writer.trials, folder) if extend else {}
         return _finish(suite, writer, description | extra | {"complete": True, "seconds": time.monotonic() - start})
 
 

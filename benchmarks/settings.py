@@ -57,7 +57,7 @@ class Settings:
         for name in values.keys() - names:
             raise unknown_name("setting", name, names)
         plain: Record = {name: _plain(value) for name, value in values.items() if value is not None}
-        lists = {name: (plain[name],) for name in ("objects", "set") if isinstance(plain.get(name), str)}
+        lists: Record = {name: (plain[name],) for name in ("objects", "set") if isinstance(plain.get(name), str)}
         return Settings(**plain | lists)
 
     def __post_init__(self) -> None:
@@ -99,7 +99,13 @@ class Settings:
         layout = f" layout {self.layout}" if self.suite == "graspa" and not self.objects else ""
         stages = [name for name in (self.translator, self.estimator, self.planner) if name]
         stages += ["{:g} mm and {:g}° of pose error".format(*self.pose_error)] if self.pose_error else []
-        return f"{self.suite}{layout}, {self.agent_name}" + (f" with {', '.join(stages)}" if stages else "")
+        where = [
+            f"{self.suite}{layout}",
+            self.robot,
+            self.look != "realistic" and self.look,
+            not self.simulated and self.backend,
+        ]
+        return ", ".join(filter(None, [*where, self.agent_name])) + (f" with {', '.join(stages)}" if stages else "")
 
     @property
     def command(self) -> str:

@@ -1,5 +1,7 @@
 """5,000 trials across the suites with no crash, hang, leak or physics blow-up: `pytest benchmarks/soak.py -n 2 -rP`."""
 
+# pyright: reportMissingImports=false
+# pytest imports this file from the checkout, outside the package, so its imports are absolute.
 import time
 from itertools import count
 from typing import Any

@@ -16,8 +16,8 @@ from typing import Any
 from ..assets.objects import ObjectModel
 from ..assets.user_objects import load_objects
 from ..core.errors import InputError
-from ..envs.cell import Cell, load_cell
-from ..envs.make import make_env, make_setup
+from ..envs.cell import Cell
+from ..envs.make import make_cell, make_env, make_setup
 from ..envs.scene import Task
 from ..envs.setup import Setup
 from ..envs.tasks import make_task
@@ -105,9 +105,7 @@ class Suite:
 
 
 def cell_for(settings: Settings) -> Cell:
-    cell = Cell() if settings.config is None else load_cell(settings.config)
-    changes = dict(map(_change, settings.set))
-    return cell.changed(changes | ({"robot.model": settings.robot} if settings.robot else {}))
+    return make_cell(settings.config, settings.robot).changed(dict(map(_change, settings.set)))
 
 
 def _change(text: str) -> tuple[str, Any]:

@@ -10,6 +10,7 @@ from .records import Record
 
 POSE_ERROR_EDGES = (0, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, inf)
 """Metres."""
+_STAGES = ("scene", "capture", "translate", "estimate", "agent", "plan", "motion")
 
 
 def rate(trials: list[Record]) -> Record:
@@ -61,9 +62,9 @@ def _by_pose_error(trials: list[Record]) -> list[Record]:
 
 
 def _seconds_per_trial(episodes: list[Record]) -> dict[str, float]:
-    totals: dict[str, float] = defaultdict(float)
+    totals: dict[str, float] = defaultdict(float, dict.fromkeys(_STAGES, 0.0))
     for episode in episodes:
         for stage, seconds in episode["seconds"].items():
             totals[stage] += seconds
     trials = max(1, sum(episode["trials"] for episode in episodes))
-    return {stage: round(seconds / trials, 5) for stage, seconds in totals.items()}
+    return {stage: round(seconds / trials, 5) for stage, seconds in totals.items() if seconds}

@@ -52,7 +52,7 @@ def print_run(run: Run) -> None:
     if "graspa" in summary:
         from .graspa.table import print_scores
 
-        print_scores(summary["graspa"])
+        print_scores(summary["graspa"], Console())
     for note in summary["notes"]:
         print(note)
     print(f"Took {summary['seconds']:.1f} s. Report: {run.report}")

@@ -1,5 +1,7 @@
 """The project's own suites against its targets. `pytest benchmarks` runs them, and updates docs/results.md."""
 
+# pyright: reportMissingImports=false
+# pytest imports this file from the checkout, outside the package, so its imports are absolute.
 from collections.abc import Callable
 from typing import Any
 

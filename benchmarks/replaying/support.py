@@ -25,6 +25,7 @@ class SupportFinder:
         if seen is not None and np.abs(self._lowest(labels, seen.normal) + seen.offset).min() < LABEL_GAP:
             return seen
         normal = max(self._candidates(labels), key=lambda candidate: self._merit(labels, *candidate))[0]
+        standing = labels
         for _ in range(2):
             standing = [label for label, stands in zip(labels, self._standing(labels, normal), strict=True) if stands]
             normal = self._refined(standing, normal) if standing else normal

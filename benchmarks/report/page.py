@@ -49,7 +49,7 @@ def _card(run: Run, trial: Record, command: str) -> Record:
     paths = {kind: run.picture(trial["index"], kind) for kind in ("overlay", "clip")}
     links = {kind: path.relative_to(run.folder).as_posix() if path.exists() else None for kind, path in paths.items()}
     detail = (trial.get("detail") or "")[-_DETAIL_LENGTH:]
-    return {"pose_error": None, "step": 0} | trial | links | {"command": command, "detail": detail}
+    return {"pose_error": None, "outcome": None, "step": 0} | trial | links | {"command": command, "detail": detail}
 
 
 def _embed(cards: list[Record], folder: Path, budget: int) -> None:

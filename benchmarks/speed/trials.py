@@ -9,7 +9,7 @@ from ...assets.builtin import builtin_objects
 from ...assets.pools import HOUSEHOLD
 from ...assets.resting import resting_poses
 from ...core.pose import Pose
-from ...envs.cell import Cell
+from ...envs.make import make_cell
 from ...envs.scene import FixedScenes, Placement, Scene
 from ..player import Job, Player
 from ..settings import Settings
@@ -81,4 +81,4 @@ def _grid(count: int) -> Suite:
         for i in range(count)
     )
     scenes = [Scene(placements, (target,)) for target in range(min(count, _WARM_UP))]
-    return Suite(Settings("graspa"), FixedScenes({model.name: model for model in pool}, scenes), Cell())
+    return Suite(Settings("graspa"), FixedScenes({model.name: model for model in pool}, scenes), make_cell())

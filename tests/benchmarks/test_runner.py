@@ -146,6 +146,13 @@ def test_the_last_table_is_finished(tmp_path):
     assert run.summary["episodes"] == 2 and run.summary["trials"] >= 6 and run.summary["cleared"] == 1
 
 
+def test_graspas_scores_reach_the_terminal_the_summary_and_the_report(graspgym, tmp_path):
+    flags = "--protocol graspa --isolation --agent oracle --painted --trials 1 --workers 0"
+    status, text = graspgym("run", "graspa", *flags.split(), "--out", tmp_path)
+    run = Run.open(tmp_path)
+    assert status == 0 and "S5" in text and "graspa" in run.summary and "S5 stability" in run.report.read_text()
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
