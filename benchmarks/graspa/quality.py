@@ -11,10 +11,11 @@ import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
 from ...assets.cache import cached_arrays
-from ...assets.robots.gripper import Gripper
 from ...core.grasp import Grasp
 from ...core.mesh import Mesh, SurfaceSamples
 from ...core.pose import Pose
+from ...envs.motion.collision import Body
+from ...envs.motion.geometry import outside_boxes
 
 DRAWS = 10
 SPREAD = np.array([0.001] * 3 + [np.radians(1)] * 3) * 10 / 3
@@ -33,12 +34,12 @@ class Quality:
     overall: float = 0.0
 
 
-def grasp_quality(mesh: Mesh, grasp: Grasp, gripper: Gripper, rng: np.random.Generator) -> Quality:
+def grasp_quality(mesh: Mesh, grasp: Grasp, robot: Body, rng: np.random.Generator) -> Quality:
     """Of a grasp in the object's frame, on the object alone."""
-    surface = _surface(mesh)
+    surface, gripper = _surface(mesh), robot.robot.gripper
     near = np.linalg.norm(surface.points - grasp.pose.translation, axis=1) < gripper.max_opening + 0.06
     points, normals = surface.points[near], surface.normals[near]
-    hand = _Hand(gripper, min(grasp.opening, gripper.max_opening))
+    hand = _Hand(robot, min(grasp.opening, gripper.max_opening))
     retreats = (Pose.from_translation((0, 0, back)) @ grasp.pose.inverse() for back in _RETREATS)
     T_grasp_object = next((pose for pose in retreats if not hand.hits(pose.apply(points))), None)
     if T_grasp_object is None or not len(contacts := hand.contacts(T_grasp_object.apply(points))):
@@ -65,28 +66,21 @@ def wrench_margin(points: np.ndarray, normals: np.ndarray, mesh: Mesh) -> float:
     return max(0.0, float(-hull.equations[:, -1].max()))
 
 
-@dataclass(frozen=True)
 class _Hand:
     """Its methods take points in the grasp's frame."""
 
-    gripper: Gripper
-    opening: float
+    def __init__(self, body: Body, opening: float) -> None:
+        gripper = body.robot.gripper
+        self._between_pads = np.array([gripper.finger_width, opening, gripper.pad_length]) / 2
+        self._poses = gripper.hand_pose(Grasp(Pose.identity(), opening)).matrix @ body.in_hand(np.array([opening]))[0]
+        self._sizes = body.sizes[body.first_in_hand :]
 
     def hits(self, points: np.ndarray) -> bool:
-        gripper = self.gripper
-        T_grasp_hand = gripper.hand_pose(Grasp(Pose.identity(), self.opening))
-        parts = [(Pose.identity(), gripper.palm)]
-        parts += [(frame, shape) for frame in gripper.finger_frames(self.opening) for shape in gripper.finger]
-        for frame, shape in parts:
-            local = (T_grasp_hand @ frame @ shape.T_link_shape).inverse().apply(points)
-            if (np.linalg.norm(np.maximum(np.abs(local) - shape.half_extents, 0), axis=1) <= shape.radius).any():
-                return True
-        return False
+        return not outside_boxes(points, self._poses, self._sizes, 1e-6).all()
 
     def contacts(self, points: np.ndarray) -> np.ndarray:
         """Indices of the corners of the patch that each pad meets first, with the object held still."""
-        half_sizes = self.gripper.finger_width / 2, self.opening / 2, self.gripper.pad_length / 2
-        between = np.flatnonzero((np.abs(points) < half_sizes).all(axis=1))
+        between = np.flatnonzero((np.abs(points) < self._between_pads).all(axis=1))
         if not len(between):
             return between
         sides = (points[between, 1], -points[between, 1])

@@ -5,8 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ...assets.convex import mass_properties
 from ...assets.graspa.board import T_GRASP_HAND, graspa_name, reachability_sets
 from ...assets.graspa.files import ObjectGrasps, write_grasps, write_scene
@@ -15,7 +13,7 @@ from ...core.grasp import Grasp
 from ...core.pose import Pose
 from ...envs.base import CellEnv
 from ...envs.motion.gate import UnsafeMotion
-from ...envs.scene import Scene
+from ...envs.scene import FixedScenes, Scene
 from .folder import calibration_file, grasps_file, reached_file, score_folder
 from .scores import Poses
 from .sighting import sight_hand
@@ -27,7 +25,10 @@ _BARE_BOARD = Scene((), (), T_cell_board=Pose.from_translation(-BOARD_CENTER))
 def score_run(
     env: CellEnv, trials: list[dict[str, Any]], run_folder: Path, layout: int, isolation: bool, seed: int
 ) -> dict[str, Any]:
-    """The scores of the files that this writes to `graspa/`, by the same code that scores a lab's."""
+    """The scores of the files that this writes to `graspa/`, by the same code that scores a lab's.
+
+    The environment is left with the bare board as its task.
+    """
     folder = run_folder / "graspa"
     _write_attempts(env, trials, folder, layout, clutter=not isolation)
     _write_visits(env, folder, seed)
@@ -48,11 +49,11 @@ def _write_attempts(
 
 
 def _write_visits(env: CellEnv, folder: Path, seed: int) -> None:
-    env.rig.stage.reset(_BARE_BOARD, np.random.default_rng(seed))
-    env.motion.gate.forget()
-    env.go_to_view()
-    env.motion.observe()
-    T_cell_board = board_pose(env, _BARE_BOARD)
+    env.task = FixedScenes(env.task.objects, [_BARE_BOARD])
+    env.reset(seed=seed)
+    if locate_board := getattr(env.rig.stage, "locate_board", None):
+        locate_board(env.frame)
+    T_cell_board = board_pose(env)
     for number, targets in enumerate(reachability_sets(), start=1):
         reached, seen = _visit(env, targets, T_cell_board, look=number == 2)
         write_scene(reached_file(folder, number), f"Set_Poses_{number}", reached)

@@ -10,7 +10,8 @@ from ...assets.graspa.files import Attempt
 from ...core.grasp import Grasp
 from ...core.pose import Pose
 from ...envs.base import CellEnv
-from ...envs.scene import Scene, Truth
+from ...envs.motion.collision import body_of
+from ...envs.scene import Truth
 from .quality import grasp_quality
 
 
@@ -19,15 +20,15 @@ def trial_scores(env: CellEnv, truth: Truth | None, grasp: Grasp | None, info: M
     scores = {"stability": info["details"].get("stability", 0.0), "hits": len(info["hit"])}
     if grasp is None:
         return scores
-    scene, T_cell_board = env.scene, board_pose(env, env.scene)
+    scene, T_cell_board = env.scene, board_pose(env)
     assert scene.T_cell_board is not None
     target = scene.objects[scene.targets[0]]
     # On a real table, the object is taken to stand on its footprint on the sheet.
     T_cell_object = T_cell_board @ scene.T_cell_board.inverse() @ target.T_cell_object
     if truth is not None:
         T_cell_object = truth.objects[truth.targets[0]].T_cell_object
-    mesh, gripper = env.setup.objects[target.name].simplified(), env.setup.robot.gripper
-    quality = grasp_quality(mesh, grasp.transformed(T_cell_object.inverse()), gripper, np.random.default_rng(0))
+    mesh, body = env.setup.objects[target.name].simplified(), body_of(env.setup)
+    quality = grasp_quality(mesh, grasp.transformed(T_cell_object.inverse()), body, np.random.default_rng(0))
     return scores | {
         "quality": round(quality.collision_free, 6),
         "quality_overall": round(quality.overall, 6),
@@ -47,6 +48,6 @@ def attempt_of(trial: Mapping[str, Any]) -> Attempt:
     )
 
 
-def board_pose(env: CellEnv, scene: Scene) -> Pose:
+def board_pose(env: CellEnv) -> Pose:
     """Where a real stage found the sheet by its markers, else where the scene has it."""
-    return getattr(env.rig.stage, "T_cell_board", None) or scene.T_cell_board or Pose.identity()
+    return getattr(env.rig.stage, "T_cell_board", None) or env.scene.T_cell_board or Pose.identity()

@@ -27,7 +27,7 @@ def findings(trials: list[Record], folder: Path) -> Record:
     by_closure = {"with": rate(closed), "without": rate([trial for trial in tried if trial["index"] not in indices])}
     overall = _precision(trials)
     notes = [
-        f"Force-closure AP over {len(trials)} views: {overall['ap']:.2%}. Each trial executes one view's best feasible grasp."
+        f"Force-closure AP over {len(trials)} views: {overall['ap']:.2%}. A trial is a view's best feasible grasp."
     ]
     notes += [
         f"Grasps {key} force closure at a friction of {_USUAL_FRICTION} picked in {described_rate(figures)}."

@@ -1,13 +1,20 @@
+from contextlib import closing
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
+from graspgym.agents import make_agent
 from graspgym.agents.antipodal_proposals import graspnet_grasps, propose_grasps
+from graspgym.assets.builtin import builtin_objects
 from graspgym.assets.graspnet import from_graspnet, read_example
 from graspgym.assets.robots.gripper import ROBOTIQ_2F_85
 from graspgym.benchmarks.graspnet.precision import best_distinct
 from graspgym.core import Pose, shapes
 from graspgym.core.cloud import depth_points, support_plane
+from graspgym.envs import Cell
+from graspgym.envs.make import make_env
 
 
 def boxes_on_a_table(rng, *boxes):
@@ -50,3 +57,18 @@ def test_grasps_on_the_real_graspnet_frame_lie_on_objects_and_clear_the_table(da
     distances, nearest = KDTree([label.T_camera_object.translation for label in labels]).query(rows[:, 13:16])
     assert distances.max() < 0.1
     assert len(set(nearest)) >= 4
+
+
+def test_the_agent_clears_a_table_with_no_meshes_and_leaves_a_wall_alone():
+    wall = {"size": (0.2, 0.02, 0.12), "position": (0, -0.26, 0.06)}
+    objects = builtin_objects(["shampoo", "lotion", "foam_brick"], painted=True)
+    with closing(make_env("packed", objects=objects, config=Cell().changed({"obstacles": [wall]}))) as env:
+        agent, (observation, _), over = (
+            make_agent("antipodal", replace(env.setup, objects={})),
+            env.reset(seed=0),
+            False,
+        )
+        while not over:
+            observation, _, over, _, info = env.step(agent.act(observation))
+            assert agent.trace.grasp is None or agent.trace.grasp.pose.translation[1] > -0.23
+    assert info["cleared"] >= 4

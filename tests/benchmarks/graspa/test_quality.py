@@ -1,16 +1,18 @@
 import numpy as np
 import pytest
 
-from graspgym.assets.robots.gripper import ROBOTIQ_2F_85
 from graspgym.benchmarks.graspa.quality import grasp_quality, wrench_margin
 from graspgym.core import Grasp, Pose, shapes
+from graspgym.envs import Cell, Setup
+from graspgym.envs.motion.collision import Body
 
+BODY = Body(Setup(Cell(), {}))
 BAR = shapes.box((0.16, 0.04, 0.04))
 
 
 def quality(position, turn=0.0, opening=0.08):
     pose = Pose.from_rotvec((0, 0, turn), position) @ Pose.from_rotvec((np.pi, 0, 0))
-    return grasp_quality(BAR, Grasp(pose, opening), ROBOTIQ_2F_85, np.random.default_rng(0))
+    return grasp_quality(BAR, Grasp(pose, opening), BODY, np.random.default_rng(0))
 
 
 def test_the_middle_of_a_bar_beats_its_end_and_air_scores_nothing():

@@ -34,7 +34,8 @@ class Published:
     def node(number, pose):
         position = " ".join(f"{value:.4f}" for value in pose.translation)
         wxyz = " ".join(f"{value:.4f}" for value in Rotation.from_matrix(pose.rotation).as_quat(scalar_first=True))
-        return f"<obj><obj_id>{number}</obj_id><pos_in_world>{position}</pos_in_world><ori_in_world>{wxyz}</ori_in_world></obj>"
+        place = f"<pos_in_world>{position}</pos_in_world><ori_in_world>{wxyz}</ori_in_world>"
+        return f"<obj><obj_id>{number}</obj_id>{place}</obj>"
 
     def from_above(self, number, offset=(0, 0, 0), turn=0.0, width=0.08, score=1.0, view=0):
         """A GraspNet row that closes along the object's x, with the fingertips 2 cm below the given point."""
