@@ -167,18 +167,21 @@ def rank_supports(planes: list[Plane], points: np.ndarray) -> list[Plane]:
 
 
 def _load(plane: Plane, points: np.ndarray) -> float:
-    local = plane.T_frame_plane.inverse().apply(points).astype(np.float32)
-    on_plane = np.abs(local[:, 2]) < 0.008
+    heights = plane.height(points)
+    # What lies beyond the plane counts where its ray goes through it.
+    nearer = plane.offset / np.maximum(plane.offset - np.minimum(heights, 0), 1e-9)
+    local = plane.T_frame_plane.inverse().apply(points * nearer[:, None]).astype(np.float32)
+    on_plane = np.abs(heights) < 0.008
     if on_plane.sum() < 3:
         return 0.0
     outline = cv2.convexHull(local[on_plane, :2])[:, 0]
     edges = np.roll(outline, -1, axis=0) - outline
     offsets = local[:, None, :2] - outline
     inside = (edges[:, 0] * offsets[..., 1] - edges[:, 1] * offsets[..., 0] >= 0).all(axis=1)
-    above, below = (local[:, 2] > 0.01) & (local[:, 2] < 0.3), local[:, 2] < -0.02
+    above, below = (heights > 0.01) & (heights < 0.3), heights < -0.02
     # Cameras are mostly upright, so a support's normal leans to the top of the image or faces the camera.
     upright = 1.0 if plane.normal[1] < 0.2 else 0.5
-    return float(upright * ((inside & above).sum() + 0.05 * on_plane.sum() - (inside & below).sum()))
+    return float(upright * ((inside & above).sum() + 0.03 * on_plane.sum() - (inside & below).sum()))
 
 
 def support_plane(depth: np.ndarray, intrinsics: Intrinsics) -> Plane | None:

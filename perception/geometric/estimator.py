@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,15 +10,18 @@ from ...assets.objects import Catalogue
 from ...core.errors import unknown_name
 from ...core.frame import Frame, PoseEstimate
 from ...core.pose import Pose
+from .evidence import depth_tolerance
 from .icp import CLOSE, FINE, FROM_AFAR, refine_poses
 from .proposals import Cloud
-from .scene import BACKGROUND, LARGEST_OBJECT, LOOSE, Pixels, Scene, prepare_scene
-from .search import EFFORTS, find_object, polish
+from .scene import BACKGROUND, LOOSE, Pixels, Scene, prepare_scene
+from .search import EFFORTS, find_object, find_rival, polish
 from .template import Template, load_template
 from .verifier import Hypothesis, explain, log_odds
 
-_SURE = 3.0
-"""Log odds at which the search for an object ends."""
+_BEYOND_DOUBT = 4.5
+_MAX_RIVALS = 3
+_UNASKED = 1.5
+"""Log odds against an object that nobody asked for being there."""
 
 
 class GeometricEstimator:
@@ -32,8 +36,8 @@ class GeometricEstimator:
 
         `proposals` from elsewhere are refined, and compete with the estimator's own on equal terms.
         """
-        largest = max((1.15 * self._template(name).shape.diameter for name in wanted), default=0)
-        return self.search(prepare_scene(frame, max(largest, LARGEST_OBJECT)), wanted, proposals)
+        diameters = [self._template(name).shape.diameter for name, count in wanted.items() if count > 0]
+        return self.search(prepare_scene(frame, diameters), wanted, proposals) if diameters else []
 
     def search(
         self, scene: Scene, wanted: Mapping[str, int], proposals: Sequence[PoseEstimate] = ()
@@ -41,9 +45,9 @@ class GeometricEstimator:
         """`estimate` on a prepared scene."""
         rng = np.random.default_rng(0)
         hypotheses = [self._adopt(scene, proposal) for proposal in proposals if wanted.get(proposal.name)]
-        chosen: list[Hypothesis] = []
+        sure: list[Hypothesis] = []
+        chosen, challenged = [], set()
         for effort in EFFORTS:
-            sure = [hypothesis for hypothesis in chosen if hypothesis.log_odds > _SURE]
             if not (missing := Counter(wanted) - Counter(hypothesis.template.name for hypothesis in sure)):
                 break
             pixels = _without(scene.pixels, sure)
@@ -51,7 +55,14 @@ class GeometricEstimator:
             for name, count in missing.items():
                 hypotheses += find_object(scene, pixels, cloud, self._template(name), count, effort, rng)
             chosen = explain(hypotheses, wanted)
-        return [hypothesis.as_estimate() for hypothesis in chosen]
+            while doubtful := [one for one in chosen if one not in challenged and 0 < one.log_odds < _BEYOND_DOUBT]:
+                for hypothesis in doubtful:
+                    hypotheses[hypotheses.index(hypothesis)] = tested = self._challenge(hypothesis, wanted, rng)
+                    challenged.add(tested)
+                chosen = explain(hypotheses, wanted)
+            sure = [hypothesis for hypothesis in chosen if hypothesis.log_odds > effort.enough]
+        slack = 2 * depth_tolerance(scene.pixels.noise, 0.7)
+        return [hypothesis.lifted(slack).as_estimate() for hypothesis in chosen]
 
     def refine(self, scene: Scene, estimate: PoseEstimate, mask: np.ndarray | None = None) -> PoseEstimate:
         """ICP from a pose that may be far off along its line of sight, on the pixels of `mask` if given."""
@@ -60,8 +71,8 @@ class GeometricEstimator:
         poses = _starts_along_ray(pixels, template, estimate.T_camera_object @ template.T_shape_object.inverse())
         for schedule in (FROM_AFAR, CLOSE, FINE):
             poses = refine_poses(pixels, template.shape, poses, schedule)
-        best = Pose(poses[log_odds(pixels, template, poses).argmax()])
-        return PoseEstimate(estimate.name, best @ template.T_shape_object, estimate.score)
+        best = Hypothesis(scene, template, Pose(poses[log_odds(pixels, template, poses).argmax()]), 0)
+        return replace(best.lifted(0.001).as_estimate(), score=estimate.score)
 
     def verify(self, scene: Scene, estimates: Iterable[PoseEstimate], wanted: Mapping[str, int]) -> list[PoseEstimate]:
         """Those of the poses that explain the scene together, as they are, with the verifier's scores."""
@@ -71,6 +82,19 @@ class GeometricEstimator:
             pose = estimate.T_camera_object @ template.T_shape_object.inverse()
             hypotheses.append(Hypothesis(scene, template, pose, log_odds(scene.pixels, template, pose.matrix[None])[0]))
         return [hypothesis.as_estimate() for hypothesis in explain(hypotheses, wanted)]
+
+    def _challenge(self, hypothesis: Hypothesis, wanted: Mapping[str, int], rng: np.random.Generator) -> Hypothesis:
+        """The hypothesis with lower odds if another object of the catalogue could be what it has found."""
+        size = np.linalg.norm(hypothesis.template.mesh.extents)
+        others = [name for name in self._objects if not wanted.get(name)]
+        similar = [name for name in others if 0.75 < np.linalg.norm(self._objects[name].mesh.extents) / size < 1.7]
+        if not similar or not len(hypothesis.footprint):
+            return hypothesis
+        scene, cloud = hypothesis.scene, Cloud.of(hypothesis.scene.pixels, rng, hypothesis.footprint)
+        templates = sorted(map(self._template, similar), key=lambda template: -cloud.appeal(template, 1).sum())
+        rivals = [rival for template in templates[:_MAX_RIVALS] for rival in find_rival(scene, cloud, template, rng)]
+        strongest = max((rival.log_odds for rival in rivals if rival.excludes(hypothesis)), default=-np.inf)
+        return replace(hypothesis, log_odds=hypothesis.log_odds - np.logaddexp(0, strongest - _UNASKED))
 
     def _adopt(self, scene: Scene, proposal: PoseEstimate) -> Hypothesis:
         template = self._template(proposal.name)

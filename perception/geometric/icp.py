@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .outline import color_edge, outline_ray
 from .scene import LOOSE, Pixels
+from .support import support_under
 from .template import Shape, facing_view
-from .vectors import Lens, Rigid, Vector, cross, dot, kernel, pixel, place, plus, project, rigid, rotate, row, unit
+from .vectors import Rigid, Vector, cross, dot, inner, kernel, pixel, plus, project, rigid, rotate, row, unit, unrotate
 
 
 class Schedule(NamedTuple):
@@ -19,84 +21,76 @@ class Schedule(NamedTuple):
     color_weight: float
 
 
-ROUGH = Schedule(40, 20, 5, 0.02, 0.008, 0.0)
-CLOSE = Schedule(128, 48, 7, 0.012, 0.005, 0.5)
+ROUGH = Schedule(40, 16, 5, 0.02, 0.008, 0.0)
+CLOSE = Schedule(112, 40, 7, 0.012, 0.005, 0.5)
 FINE = Schedule(384, 96, 8, 0.007, 0.004, 1.0)
 FROM_AFAR = Schedule(192, 64, 12, 0.05, 0.01, 0.0)
 
 _OUTLINE_WEIGHT = 0.5
-_SUPPORT_WEIGHT = 0.3
+_SUPPORT_WEIGHT = 0.05
+_DAMPING = 0.002
 
 
 @kernel
 def refine_poses(pixels: Pixels, shape: Shape, poses: np.ndarray, schedule: Schedule) -> np.ndarray:
     """`poses` are (n, 4, 4), from the shape's centred frame to the camera's."""
     refined, system = poses.copy(), np.zeros((6, 7))
+    pulls = np.zeros((7, schedule.surface_points + 2 * schedule.outline_points + len(shape.corners)), np.float32)
+    shrink = (schedule.last_reach / schedule.first_reach) ** (1 / (0.7 * schedule.iterations))
     for index in range(len(poses)):
+        own_reach = schedule.first_reach
         for iteration in range(schedule.iterations):
-            progress = min(1.0, iteration / (0.7 * schedule.iterations))
-            reach = schedule.first_reach * (schedule.last_reach / schedule.first_reach) ** progress
             pose = rigid(refined, index)
-            reach += 2 * pixels.noise * pose[3][2] ** 2
-            view = facing_view(pose)
-            system[:] = 0
-            _pull_surface(system, pixels, shape, pose, view, schedule.surface_points, reach)
-            _pull_outline(system, pixels, shape, pose, view, schedule, reach)
-            _push_from_support(system, pixels, shape, pose)
-            _take_step(refined, index, system, shape.diameter)
+            reach, view = own_reach + 2 * pixels.noise * pose[3][2] ** 2, facing_view(pose)
+            count = _pull_surface(pulls, pixels, shape, pose, view, schedule.surface_points, reach)
+            if iteration > 0 and count < schedule.surface_points // 8:
+                break
+            count = _pull_outline(pulls, count, pixels, shape.outlines[view], pose, schedule, reach)
+            count = _push_from_support(pulls, count, pixels, shape.corners, pose)
+            _solve(system, pulls, count, shape.diameter)
+            _move(refined, index, system)
+            own_reach = max(own_reach * shrink, schedule.last_reach)
     return refined
 
 
-@kernel
-def _add(system: np.ndarray, arm: Vector, direction: Vector, gap: float, weight: float) -> None:
-    """Ask that the point at `arm` from the object's centre move by `gap` along `direction`."""
-    terms = (*cross(arm, direction), *direction, gap)
-    for i in range(6):
-        for j in range(7):
-            system[i, j] += weight * terms[i] * terms[j]
+@inner
+def _pull(pulls: np.ndarray, count: int, arm: Vector, direction: Vector, gap: float, root_weight: float) -> int:
+    """Ask that the point at `arm` from the object's centre move by `gap` along `direction`. Returns the new count."""
+    turn, slot = cross(arm, direction), np.uint64(count)
+    for axis in range(3):
+        pulls[axis, slot], pulls[3 + axis, slot] = root_weight * turn[axis], root_weight * direction[axis]
+    pulls[6, slot] = root_weight * gap
+    return count + 1
 
 
-@kernel
+@inner
 def _pull_surface(
-    system: np.ndarray, pixels: Pixels, shape: Shape, pose: Rigid, view: int, count: int, reach: float
-) -> None:
+    pulls: np.ndarray, pixels: Pixels, shape: Shape, pose: Rigid, view: int, samples: int, reach: float
+) -> int:
     lens, points, normals, labels, surface = pixels.lens, pixels.points, pixels.normals, pixels.labels, shape.surface
-    for k in range(count):
+    count, root_weight = 0, 1 / np.sqrt(samples)
+    for k in range(samples):
         sample = shape.visible[view, k]
         arm, normal = rotate(pose, row(surface, sample, 0)), rotate(pose, row(surface, sample, 3))
         point = plus(pose[3], arm, 1.0)
         u, v = project(lens, point)
         at = pixel(lens, u, v)
-        if at >= 0 and labels[at] >= LOOSE:
+        if at >= 0:
             offset = plus(row(points, at, 0), point, -1.0)
             gap, alike = dot(offset, normal), dot(row(normals, at, 0), normal)
-            if abs(gap) < reach and abs(offset[2]) < 2.5 * reach and alike > 0.5:
-                _add(system, arm, normal, gap, alike * (1 - (gap / reach) ** 2) ** 2 / count)
+            # Written either way and counted only if matched, since a branch here is unpredictable.
+            _pull(pulls, count, arm, normal, gap, root_weight * (0.5 + 0.5 * alike) * (1 - (gap / reach) ** 2))
+            count += (labels[at] >= LOOSE) & (abs(gap) < reach) & (abs(offset[2]) < 2.5 * reach) & (alike > 0.5)
+    return count
 
 
-@kernel
-def outline_ray(lens: Lens, point: Vector, outward: Vector) -> tuple[float, float, float, float]:
-    """The pixel of an outline point, and the outward direction there."""
-    u, v = project(lens, point)
-    du, dv = outward[0] * point[2] - outward[2] * point[0], outward[1] * point[2] - outward[2] * point[1]
-    length = np.sqrt(du * du + dv * dv) + 1e-12
-    return u, v, du / length, dv / length
-
-
-@kernel
-def color_edge(edges: np.ndarray, at: int, du: float, dv: float) -> float:
-    """The contrast across a direction, less that along it."""
-    across = edges[at, 0] * du * du + 2 * edges[at, 1] * du * dv + edges[at, 2] * dv * dv
-    return np.sqrt(max(2 * across - edges[at, 0] - edges[at, 2], 0.0))
-
-
-@kernel
+@inner
 def _pull_outline(
-    system: np.ndarray, pixels: Pixels, shape: Shape, pose: Rigid, view: int, schedule: Schedule, reach: float
-) -> None:
-    lens, points, edges, outline = pixels.lens, pixels.points, pixels.depth_edges, shape.outlines[view]
+    pulls: np.ndarray, count: int, pixels: Pixels, outline: np.ndarray, pose: Rigid, schedule: Schedule, reach: float
+) -> int:
+    lens, points, edges = pixels.lens, pixels.points, pixels.depth_edges
     metres = max(pose[3][2], 0.01) / lens[0]
-    steps, weight = min(int(1.3 * reach / metres) + 2, 16), _OUTLINE_WEIGHT / schedule.outline_points
+    steps, root_weight = min(int(1.3 * reach / metres) + 2, 16), np.sqrt(_OUTLINE_WEIGHT / schedule.outline_points)
     for k in range(schedule.outline_points):
         arm = rotate(pose, row(outline, k, 0))
         point = plus(pose[3], arm, 1.0)
@@ -105,69 +99,80 @@ def _pull_outline(
         if at < 0 or 0 < points[at, 2] < point[2] - 0.015 - 2 * reach:
             continue
         across = unit((du, dv, -(du * point[0] + dv * point[1]) / point[2]))
-        for n in range(2 * steps + 1):
-            step = (n + 1) // 2 * (1 if n & 1 else -1)
-            at = pixel(lens, u + step * du, v + step * dv)
+        for n in range(pixels.edge_distances[at], steps + 1):
+            at = pixel(lens, u + n * du, v + n * dv)
+            if at < 0 or edges[at, 0] * du + edges[at, 1] * dv < 0.6:
+                at = pixel(lens, u - n * du, v - n * dv)
             if (
                 at >= 0
-                and edges[at, 0] * du + edges[at, 1] * dv > 0.6
+                and edges[at, 0] * du + edges[at, 1] * dv >= 0.6
                 and abs(points[at, 2] - point[2]) < 0.012 + reach
             ):
                 gap = dot(plus(row(points, at, 0), point, -1.0), across) + 0.4 * metres
-                _add(system, arm, across, gap, weight * (1 - (step / (steps + 1)) ** 2) ** 2)
+                count = _pull(pulls, count, arm, across, gap, root_weight * (1 - (n / (steps + 1)) ** 2))
                 break
         if schedule.color_weight > 0:
-            total, moment, strongest = 1e-12, 0.0, 0.0
-            for step in range(-3, 4):
-                at = pixel(lens, u + step * du, v + step * dv)
-                if at >= 0:
-                    contrast = color_edge(pixels.color_edges, at, du, dv) * (1 - step * step / 14)
-                    total, moment = total + contrast**3, moment + contrast**3 * step
-                    strongest = max(strongest, contrast)
-            _add(system, arm, across, moment / total * metres, weight * schedule.color_weight * min(strongest / 0.2, 1))
+            offset, contrast = _nearest_color_edge(pixels, u, v, du, dv)
+            trust = np.sqrt(schedule.color_weight * min(contrast / 0.2, 1))
+            count = _pull(pulls, count, arm, across, offset * metres, root_weight * trust)
+    return count
 
 
-@kernel
-def support_under(pixels: Pixels, pose: Rigid, diameter: float) -> int:
-    """The index of the nearest background plane that extends under the object, or −1."""
-    best, least = -1, np.inf
-    for index in range(len(pixels.planes)):
-        normal = row(pixels.planes, index, 0)
-        height = dot(normal, pose[3]) + pixels.planes[index, 3]
-        u, v = project(pixels.lens, plus(pose[3], normal, -height))
-        at = pixel(pixels.lens, min(max(u, 4.0), pixels.lens[4] - 5), min(max(v, 4.0), pixels.lens[5] - 5))
-        if at >= 0 and pixels.spans[at] >> index & 1 and -diameter / 2 < height < least:
-            best, least = index, height
-    return best
+@inner
+def _nearest_color_edge(pixels: Pixels, u: float, v: float, du: float, dv: float) -> tuple[float, float]:
+    """How many pixels along the direction it is, and its contrast."""
+    total, moment, strongest = 1e-12, 0.0, 0.0
+    for step in range(-3, 4):
+        at = pixel(pixels.lens, u + step * du, v + step * dv)
+        if at >= 0:
+            contrast = color_edge(pixels.color_edges, at, du, dv) * (1 - step * step / 14)
+            total, moment, strongest = total + contrast**3, moment + contrast**3 * step, max(strongest, contrast)
+    return moment / total, strongest
 
 
-@kernel
-def _push_from_support(system: np.ndarray, pixels: Pixels, shape: Shape, pose: Rigid) -> None:
-    plane = support_under(pixels, pose, shape.diameter)
-    if plane >= 0:
-        up, corners = row(pixels.planes, plane, 0), shape.corners
+@inner
+def _push_from_support(pulls: np.ndarray, count: int, pixels: Pixels, corners: np.ndarray, pose: Rigid) -> int:
+    plane, height, lowest = support_under(pixels, corners, pose)
+    if lowest < 0:
+        up = row(pixels.planes, plane, 0)
+        own_up = unrotate(pose, up)
         for k in range(len(corners)):
-            height = dot(up, place(pose, row(corners, k, 0))) + pixels.planes[plane, 3]
-            if height < 0:
-                _add(system, rotate(pose, row(corners, k, 0)), up, -height, _SUPPORT_WEIGHT)
+            sunk = -height - dot(own_up, row(corners, k, 0))
+            # Depth can read an object as too far and so too low. The verifier judges that, and `lift` undoes it.
+            if sunk > 0:
+                root_weight = np.sqrt(_SUPPORT_WEIGHT / (1 + (sunk / 0.003) ** 2))
+                count = _pull(pulls, count, rotate(pose, row(corners, k, 0)), up, sunk, root_weight)
+    return count
 
 
-@kernel
-def _take_step(poses: np.ndarray, index: int, system: np.ndarray, diameter: float) -> None:
-    """Solve the damped normal equations, and turn the pose about its own centre."""
+@inner
+def _solve(system: np.ndarray, pulls: np.ndarray, count: int, diameter: float) -> None:
+    """Leave the damped least-squares turn and shift in the system's last column."""
     for i in range(6):
-        system[i, i] += 0.002 * (diameter**2 / 12 if i < 3 else 1)
+        for j in range(i, 7):
+            total = np.float32(0)
+            for k in range(count):
+                total += pulls[i, k] * pulls[j, k]
+            system[i, j] = total
+        system[i, i] += _DAMPING * (diameter**2 / 12 if i < 3 else 1)
     for i in range(6):
-        for other in range(6):
-            factor = (other != i) * system[other, i] / system[i, i]
-            for j in range(7):
-                system[other, j] -= factor * system[i, j]
-    half = system[0, 6] / system[0, 0] / 2, system[1, 6] / system[1, 1] / 2, system[2, 6] / system[2, 2] / 2
-    pose = rigid(poses, index)
+        for below in range(i + 1, 6):
+            factor = system[i, below] / system[i, i]
+            for j in range(below, 7):
+                system[below, j] -= factor * system[i, j]
+    for i in range(5, -1, -1):
+        for j in range(i + 1, 6):
+            system[i, 6] -= system[i, j] * system[j, 6]
+        system[i, 6] /= system[i, i]
+
+
+@inner
+def _move(poses: np.ndarray, index: int, system: np.ndarray) -> None:
+    """Turn the pose about its own centre by Cayley's formula, which is exact with no trigonometry, and shift it."""
+    half, pose = (system[0, 6] / 2, system[1, 6] / 2, system[2, 6] / 2), rigid(poses, index)
     for column in range(3):
-        # Cayley's formula gives an exact rotation with no trigonometry.
         swing = cross(half, pose[column])
         turned = plus(pose[column], plus(swing, cross(half, swing), 1.0), 2 / (1 + dot(half, half)))
         for axis in range(3):
             poses[index, axis, column] = turned[axis]
-        poses[index, column, 3] += system[3 + column, 6] / system[3 + column, 3 + column]
+        poses[index, column, 3] += system[3 + column, 6]

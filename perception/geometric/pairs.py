@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .vectors import Rigid, Vector, cross, dot, kernel, plus, rotate, row, unit, unrotate
+from .vectors import Rigid, Vector, cross, dot, inner, kernel, plus, rotate, row, unit, unrotate
 
 MAX_ANCHORS = 512
 _DISTANCES, _ANGLES, _TURNS = 16, 11, 128
@@ -51,14 +51,14 @@ def _pair_codes(anchors: np.ndarray, partners: np.ndarray, diameter: float) -> n
     return codes
 
 
-@kernel
+@inner
 def _frame(point: Vector, normal: Vector) -> Rigid:
     """A frame at the point, with x along the normal."""
     side = unit(cross(normal, (1.0, 0.0, 0.0) if abs(normal[0]) < 0.6 else (0.0, 1.0, 0.0)))
     return normal, side, cross(normal, side), point
 
 
-@kernel
+@inner
 def _feature(frame: Rigid, point: Vector, normal: Vector, diameter: float) -> tuple[int, int]:
     """The key of the pair from the frame's origin to a point, or −1 if it says nothing; and its turn about x."""
     offset = plus(point, frame[3], -1.0)
@@ -103,7 +103,7 @@ def vote(table: PairTable, cloud: np.ndarray, patches: np.ndarray, references: n
     return poses
 
 
-@kernel
+@inner
 def _choose_partners(cloud: np.ndarray, patches: np.ndarray, reference: int, reach: float, chosen: np.ndarray) -> int:
     """Points on the reference's own patch are likeliest to be on its object, so the others must be nearer."""
     origin, own, others = row(cloud, reference, 0), 0, 0
@@ -120,7 +120,7 @@ def _choose_partners(cloud: np.ndarray, patches: np.ndarray, reference: int, rea
     return own + others
 
 
-@kernel
+@inner
 def _take_peak(votes: np.ndarray) -> int:
     """The cell with most votes, whose anchor is then cleared; −1 if none has three."""
     most = np.uint16(0)
@@ -136,7 +136,7 @@ def _take_peak(votes: np.ndarray) -> int:
     return cell
 
 
-@kernel
+@inner
 def _write_pose(poses: np.ndarray, index: int, scene_frame: Rigid, anchors: np.ndarray, cell: int) -> None:
     model_frame = _frame(row(anchors, cell >> 5, 0), row(anchors, cell >> 5, 3))
     angle = -((cell & 31) * 4 + 1.5) * 2 * np.pi / _TURNS

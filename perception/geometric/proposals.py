@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.cloud import Plane, voxel_thin
-from ...core.pose import Pose
 from .color import palette_bins
 from .pairs import vote
 from .scene import LOOSE, Pixels
@@ -27,14 +26,15 @@ class Cloud:
     focal_length: float
 
     @staticmethod
-    def of(pixels: Pixels, rng: np.random.Generator) -> "Cloud":
-        at = rng.permutation(np.flatnonzero((pixels.labels >= LOOSE) & (pixels.normals[:, 2] != 0)))
+    def of(pixels: Pixels, rng: np.random.Generator, among: np.ndarray | None = None) -> "Cloud":
+        """`among` limits it to those pixels."""
+        at = np.flatnonzero(pixels.labels >= LOOSE) if among is None else among
+        at = rng.permutation(at[pixels.normals[at, 2] != 0])
         at = at[voxel_thin(pixels.points[at], _SPACING)]
         points, patches, focal_length = pixels.points[at], pixels.labels[at], pixels.lens[0]
         areas = np.where(patches > LOOSE, pixels.patch_sizes[patches], 0) * (points[:, 2] / focal_length) ** 2
-        return Cloud(
-            np.hstack([points, pixels.normals[at]]), patches, areas, palette_bins(pixels.tones[at]), focal_length
-        )
+        oriented = np.hstack([points, pixels.normals[at]])
+        return Cloud(oriented, patches, areas, palette_bins(pixels.tones[at]), focal_length)
 
     def appeal(self, template: Template, trust_color: float) -> np.ndarray:
         """From 0 to 1, how likely each point is to be on the object, by its colour, its distance and its patch."""
@@ -67,10 +67,8 @@ def resting_guesses(
     points = T_camera_plane.inverse().apply(cloud.oriented[:, :3])
     normals = T_camera_plane.inverse().rotate(cloud.oriented[:, 3:])
     guesses = [np.empty((0, 4, 4))]
-    for up, share in zip(shape.stances[:12], template.stance_shares, strict=False):
-        upright = Pose.aligning(up, (0, 0, 1))
-        T_plane_shape = Pose.from_parts(upright.rotation, (0, 0, -(shape.corners @ up).min()))
-        own, own_normals = T_plane_shape.apply(shape.surface[:600, :3]), upright.rotate(shape.surface[:600, 3:6])
+    for T_plane_shape, share in template.likely_stances:
+        own, own_normals = T_plane_shape.apply(shape.surface[:600, :3]), T_plane_shape.rotate(shape.surface[:600, 3:6])
         shown = np.flatnonzero(own_normals[:, 2] > -0.2)
         shown = shown[np.argsort(own[shown, 2])]
         chances = np.cumsum(appeal * (points[:, 2] > 0) * (points[:, 2] < own[:, 2].max() + 0.005))

@@ -1,5 +1,6 @@
 """A frame, prepared once for all objects and hypotheses."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,13 +11,14 @@ from ...core.camera import Intrinsics
 from ...core.cloud import Plane, depth_normals
 from ...core.errors import InputError
 from ...core.frame import Frame
-from .color import edge_tensors, tones
+from .color import color_bins, edge_tensors, misregistration, tones
 from .surfaces import fill_holes, find_background, outward_edges, patch_interiors, shrink_depth
 from .vectors import Lens
 
 WORKING_FOCAL_LENGTH = 330
 """Pixels. A depth camera resolves no finer than this, about 2 mm at 0.7 m."""
-LARGEST_OBJECT = 0.32
+_FINEST_PIXEL = 0.002
+_LEAST_PIXELS_ACROSS = 22
 _MAX_WORKING_PIXELS = 800 * 600
 
 MISSING, BACKGROUND, LOOSE = 0, 1, 2
@@ -31,12 +33,16 @@ class Pixels(NamedTuple):
     normals: np.ndarray
     labels: np.ndarray
     tones: np.ndarray
+    color_bins: np.ndarray
     color_edges: np.ndarray
     depth_edges: np.ndarray
+    edge_distances: np.ndarray
+    """Pixels to the nearest depth edge, or fewer."""
     patch_sizes: np.ndarray
     """Pixels with each label."""
     planes: np.ndarray
     spans: np.ndarray
+    bends: np.ndarray
     noise: float
 
 
@@ -58,40 +64,52 @@ class Scene:
         return self.pixels._replace(labels=labels * kept, depth_edges=edges * kept[:, None])
 
 
-def prepare_scene(frame: Frame, largest_object: float = LARGEST_OBJECT) -> Scene:
-    """Planes longer than `largest_object` count as background."""
+def prepare_scene(frame: Frame, diameters: Sequence[float] = (0.08, 0.28)) -> Scene:
+    """The smallest of the objects' `diameters` sets the resolution; planes longer than the largest are background."""
     if frame.depth is None:
         raise InputError("The geometric estimator and ICP need depth, and this frame has none. Use 'fused'.")
-    intrinsics, color, depth = _shrunk(frame.intrinsics, frame.color, frame.depth)
+    intrinsics, color, depth = _shrunk(frame.intrinsics, frame.color, frame.depth, min(diameters))
+    color_edges, jump = edge_tensors(color), 3.5 / intrinsics.fx
+    steps = outward_edges(fill_holes(depth), depth > 0, np.zeros(depth.shape, bool), 2 * jump)
+    # The intrinsics are the colour camera's, so it is depth that moves.
+    shift = np.column_stack([np.eye(2), misregistration(color_edges, steps, intrinsics.width)])
+    depth = cv2.warpAffine(depth, shift, depth.shape[::-1], flags=cv2.INTER_NEAREST)
     points, normals = intrinsics.back_project(depth), depth_normals(depth, intrinsics, radius=2)
-    background = find_background(points, normals, largest_object)
+    background = find_background(points, normals, max(1.15 * max(diameters), 0.2))
     points, normals = points.reshape(-1, 3), normals.reshape(-1, 3)
-    solid, jump = (depth > 0) & ~background.mask, 3.5 / intrinsics.fx
+    solid, pixel_tones = (depth > 0) & ~background.mask, tones(color)
     _, patches = cv2.connectedComponents(patch_interiors(points, normals, solid, jump), connectivity=4)
     labels = np.where(solid, patches + LOOSE, background.mask).astype(np.int32).ravel()
+    edges = outward_edges(fill_holes(depth), solid, background.mask, jump)
+    off_edge = ((edges[:, 0] == 0) & (edges[:, 1] == 0)).view(np.uint8).reshape(depth.shape)
     lens = intrinsics.fx, intrinsics.fy, intrinsics.cx, intrinsics.cy, intrinsics.width, intrinsics.height
     pixels = Pixels(
         lens=tuple(map(float, lens)),  # pyright: ignore[reportArgumentType]
         points=points,
         normals=normals,
         labels=labels,
-        tones=tones(color),
-        color_edges=edge_tensors(color),
-        depth_edges=outward_edges(fill_holes(depth), solid, background.mask, jump),
+        tones=pixel_tones,
+        color_bins=color_bins(pixel_tones),
+        color_edges=color_edges,
+        depth_edges=edges,
+        edge_distances=cv2.distanceTransform(off_edge, cv2.DIST_C, 3).clip(0, 255).astype(np.uint8).ravel(),
         patch_sizes=np.bincount(labels),
         planes=np.array([[*plane.normal, plane.offset] for plane in background.planes]).reshape(-1, 4),
         spans=background.spans.ravel(),
+        bends=background.bends,
         noise=background.noise,
     )
     return Scene(intrinsics, pixels, next(iter(background.planes), None))
 
 
-def _shrunk(intrinsics: Intrinsics, color: np.ndarray, depth: np.ndarray) -> tuple[Intrinsics, np.ndarray, np.ndarray]:
-    factor = max(
-        round(intrinsics.fx / WORKING_FOCAL_LENGTH + 0.1), int(np.ceil(np.sqrt(depth.size / _MAX_WORKING_PIXELS)))
-    )
-    # A long lens is there to see small things, so it keeps a usable image.
-    factor = max(1, min(factor, max(depth.shape) // 200, min(depth.shape)))
+def _shrunk(
+    intrinsics: Intrinsics, color: np.ndarray, depth: np.ndarray, smallest: float
+) -> tuple[Intrinsics, np.ndarray, np.ndarray]:
+    readings = depth[::8, ::8][depth[::8, ::8] > 0]
+    pixel = (float(np.quantile(readings, 0.35)) if len(readings) else 1) / intrinsics.fx
+    useful = round(max(intrinsics.fx / WORKING_FOCAL_LENGTH + 0.1, _FINEST_PIXEL / pixel))
+    affordable = int(np.ceil(np.sqrt(depth.size / _MAX_WORKING_PIXELS)))
+    factor = max(1, min(max(min(useful, round(smallest / _LEAST_PIXELS_ACROSS / pixel)), affordable), *depth.shape))
     height, width = depth.shape[0] // factor, depth.shape[1] // factor
     color = cv2.resize(color[: height * factor, : width * factor], (width, height), interpolation=cv2.INTER_AREA)
     smaller = intrinsics.cropped(0, 0, width * factor, height * factor).resized(width, height)

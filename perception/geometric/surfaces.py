@@ -21,6 +21,8 @@ class Background:
     mask: np.ndarray
     spans: np.ndarray
     """uint8 image; bit i is set within the outline of plane i."""
+    bends: np.ndarray
+    """For each plane, an image of how far above it its readings are."""
     noise: float
     """The standard deviation of depth at 1 m; it grows with the square of distance."""
 
@@ -46,14 +48,14 @@ def find_background(points: np.ndarray, normals: np.ndarray, largest_object: flo
     depth = np.ascontiguousarray(points[..., 2])
     mask, spans = np.zeros(depth.shape, bool), np.zeros(depth.shape, np.uint8)
     known = normals[::3, ::3].any(axis=2)
-    sample, noise, planes = points[::3, ::3][known], _TYPICAL_NOISE, []
-    # Scaling by distance would bend planes, so far ones get the tolerance of near ones and are widened below.
+    sample, noise, planes, bends = points[::3, ::3][known], _TYPICAL_NOISE, [], []
     for plane in rank_supports(find_planes(sample, normals[::3, ::3][known], limit=_MAX_PLANES), sample):
         heights = points @ plane.normal.astype(np.float32) + np.float32(plane.offset)
         level = (normals @ plane.normal.astype(np.float32) > 0.85) & (np.abs(heights) < 0.005 + 0.004 * depth**2)
         if _widest_patch(level[::2, ::2], points[::2, ::2]) < largest_object:
             continue
-        heights -= _warp(heights, level)
+        bends.append(_bend(heights, level))
+        heights -= bends[-1]
         scatter = np.abs(heights[::3, ::3] / np.maximum(depth[::3, ::3], 0.3) ** 2)[level[::3, ::3]]
         own_noise = float(np.clip(1.5 * np.median(scatter), _QUIETEST, _NOISIEST)) if len(scatter) else noise
         noise = noise if planes else own_noise
@@ -64,7 +66,8 @@ def find_background(points: np.ndarray, normals: np.ndarray, largest_object: flo
             spans |= cv2.fillConvexPoly(np.zeros_like(spans), outline * 4, 1 << len(planes))
         planes.append(plane)
     speckless = cv2.morphologyEx(((depth > 0) & ~mask).view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
-    return Background(planes, (depth > 0) & (mask | (_near(mask) & ~_near(speckless > 0))), spans, noise)
+    mask = (depth > 0) & (mask | (_near(mask) & ~_near(speckless > 0)))
+    return Background(planes, mask, spans, np.array(bends, np.float32).reshape(len(planes), depth.size), noise)
 
 
 def _near(mask: np.ndarray) -> np.ndarray:
@@ -81,11 +84,15 @@ def _widest_patch(mask: np.ndarray, points: np.ndarray) -> float:
     return float(np.sqrt(np.square(patch - end).sum(axis=1).max()))
 
 
-def _warp(heights: np.ndarray, level: np.ndarray) -> np.ndarray:
+def _bend(heights: np.ndarray, level: np.ndarray) -> np.ndarray:
     """The slow bend that a depth camera gives a plane, which is as high as a flat object."""
-    weights = level[::4, ::4].astype(np.float32)
-    total, count = (cv2.GaussianBlur(image, (0, 0), 6) for image in (heights[::4, ::4] * weights, weights))
-    return cv2.resize(total / (count + 0.02), heights.shape[::-1])
+    coarse, bend = heights[::6, ::6], np.float32(0)
+    # The second pass leaves out the flat objects themselves.
+    for limit in (np.inf, 0.003):
+        weights = (level[::6, ::6] & (coarse - bend < limit)).astype(np.float32)
+        total, count = (cv2.GaussianBlur(image, (0, 0), 4) for image in (coarse * weights, weights))
+        bend = total / (count + 0.01)
+    return cv2.resize(bend, heights.shape[::-1])
 
 
 @kernel

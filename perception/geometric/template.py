@@ -16,7 +16,7 @@ from ...core.pose import Pose
 from .color import palette
 from .lookalikes import distinct_anchors, find_lookalikes
 from .pairs import PairTable, build_pair_table
-from .vectors import Rigid, kernel, unrotate
+from .vectors import Rigid, inner, unrotate
 from .views import build_views, farthest_first, sample_surface, view_index
 
 _VERSION = 1
@@ -40,7 +40,7 @@ class Shape(NamedTuple):
     colored: bool
 
 
-@kernel
+@inner
 def facing_view(pose: Rigid) -> int:
     x, y, z = unrotate(pose, pose[3])
     return view_index((-x, -y, -z))
@@ -61,6 +61,15 @@ class Template:
     @cached_property
     def palette(self) -> np.ndarray:
         return palette(self.shape.surface[:, 6:])
+
+    @cached_property
+    def likely_stances(self) -> list[tuple[Pose, float]]:
+        """`T_plane_shape` of the commonest resting poses, with shares that sum to 1."""
+        shares, corners = np.sqrt(self.stance_shares[:8]), self.shape.corners
+        return [
+            (Pose.from_translation((0, 0, -(corners @ up).min())) @ Pose.aligning(up, (0, 0, 1)), share)
+            for up, share in zip(self.shape.stances, shares / shares.sum(), strict=False)
+        ]
 
     @cached_property
     def tree(self) -> KDTree:

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.special import expit
@@ -11,19 +12,14 @@ from scipy.special import expit
 from ...assets.bop.visibility import Window
 from ...core.frame import PoseEstimate
 from ...core.pose import Pose
-from .evidence import CUES, depth_tolerance, gather_cues
+from ...core.render.scene import NEAR
+from .evidence import depth_tolerance, gather_cues
+from .scale import shipped_scale
 from .scene import LOOSE, Pixels, Scene
+from .support import lift
 from .template import Template
 from .views import OUTLINE_POINTS, SURFACE_POINTS
 
-_BIAS = -9.0
-_WEIGHTS = {
-    "fit": 6, "through": -14, "buried": -6, "hidden": 0, "missing": 0, "flush": 1,
-    "tightness": 1.5, "normals": 1, "relief": 2, "size": 1.5, "spill": -2.5,
-    "hue": 2.5, "brightness": -1, "print": 4, "clutter": -1.5,
-    "depth_edge": 3, "color_edge": 2.5, "both_edges": 0, "runs_on": -7, "overhang": -3,
-    "sinks": -4, "touches": 0.5, "rests": 1, "floats": -3,
-}  # fmt: skip
 _MAX_SHARED_PIXELS = 0.3
 _MAX_SHARED_SPACE = 0.12
 _PENETRATION = 0.006
@@ -33,7 +29,7 @@ def log_odds(
     pixels: Pixels, template: Template, poses: np.ndarray, surface: int = SURFACE_POINTS, outline: int = OUTLINE_POINTS
 ) -> np.ndarray:
     """Of each pose being right, from that many surface and outline points."""
-    return gather_cues(pixels, template.shape, poses, surface, outline) @ [_WEIGHTS[cue] for cue in CUES] + _BIAS
+    return shipped_scale().log_odds(gather_cues(pixels, template.shape, poses, surface, outline))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +43,11 @@ class Hypothesis:
     def footprint(self) -> np.ndarray:
         """The indices of the pixels that it explains."""
         scene, mesh, pose = self.scene, self.template.mesh, self.T_camera_shape
-        window = Window.around(mesh, [pose], scene.intrinsics)
-        depth = window.render(mesh, pose, scene.intrinsics)
+        camera, corners = scene.intrinsics, pose.apply(self.template.shape.corners)
+        pixels = camera.project(np.maximum(corners, (-np.inf, -np.inf, NEAR)))
+        low, high = np.clip([pixels.min(axis=0) - 1, pixels.max(axis=0) + 3], 0, (camera.width, camera.height))
+        window = Window(int(low[0]), int(low[1]), int(high[0]), int(high[1]))
+        depth = window.render(mesh, pose, camera)
         rows, columns = np.nonzero(depth)
         at = (rows + window.top) * scene.intrinsics.width + columns + window.left
         tolerance = 2 * depth_tolerance(scene.pixels.noise, pose.translation[2])
@@ -56,15 +55,30 @@ class Hypothesis:
             (np.abs(scene.pixels.points[at, 2] - depth[rows, columns]) < tolerance) & (scene.pixels.labels[at] >= LOOSE)
         ]
 
-    def as_estimate(self, ceiling: float = 1.0) -> PoseEstimate:
-        score = ceiling * float(expit(self.log_odds))
-        return PoseEstimate(self.template.name, self.T_camera_shape @ self.template.T_shape_object, score)
+    def as_estimate(self) -> PoseEstimate:
+        pose = self.T_camera_shape @ self.template.T_shape_object
+        return PoseEstimate(self.template.name, pose, float(expit(self.log_odds)))
+
+    def lifted(self, slack: float) -> "Hypothesis":
+        """Raised until it is at most `slack` below its support."""
+        poses = self.T_camera_shape.matrix[None].copy()
+        lift(self.scene.pixels, self.template.shape.corners, poses, slack)
+        return replace(self, T_camera_shape=Pose(poses[0]))
 
     def excludes(self, other: "Hypothesis") -> bool:
+        if other not in self._verdicts:
+            self._verdicts[other] = other._verdicts[self] = self._overlaps(other)
+        return self._verdicts[other]
+
+    @cached_property
+    def _verdicts(self) -> "WeakKeyDictionary[Hypothesis, bool]":
+        return WeakKeyDictionary()
+
+    def _overlaps(self, other: "Hypothesis") -> bool:
         reach = (self.template.shape.diameter + other.template.shape.diameter) / 2
         if self.T_camera_shape.distance_to(other.T_camera_shape) > reach:
             return False
-        shared = len(np.intersect1d(self.footprint, other.footprint, assume_unique=True))
+        shared = np.count_nonzero(np.isin(self.footprint, other.footprint, kind="table"))
         if shared >= _MAX_SHARED_PIXELS * max(min(len(self.footprint), len(other.footprint)), 1):
             return True
         return max(self._share_inside(other), other._share_inside(self)) > _MAX_SHARED_SPACE
@@ -87,14 +101,13 @@ def explain(hypotheses: Sequence[Hypothesis], counts: Mapping[str, int]) -> list
     Taking the likeliest first can give one object another's place, so each loser is also tried as the first choice.
     """
     ranked = sorted(hypotheses, key=lambda hypothesis: -hypothesis.log_odds)
-    clash = cache(lambda first, second: ranked[first].excludes(ranked[second]))
     worth = np.logaddexp(0, [hypothesis.log_odds + 1 for hypothesis in ranked])
 
     def fill(order: Sequence[int]) -> list[int]:
         chosen, left = [], Counter(counts)
         for index in dict.fromkeys(order):
             name = ranked[index].template.name
-            if left[name] > 0 and not any(clash(min(index, other), max(index, other)) for other in chosen):
+            if left[name] > 0 and not any(ranked[index].excludes(ranked[other]) for other in chosen):
                 chosen.append(index)
                 left[name] -= 1
         return sorted(chosen)

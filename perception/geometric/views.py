@@ -9,7 +9,7 @@ from ...core.mesh import Mesh
 from ...core.pose import Pose
 from ...core.render.raster import rasterize_depth
 from .color import tones
-from .vectors import Vector, dot, kernel, plus, row
+from .vectors import Vector, dot, inner, kernel, plus, row
 
 SURFACE_POINTS, OUTLINE_POINTS = 384, 96
 _CELLS = 8
@@ -48,7 +48,7 @@ def farthest_first(points: np.ndarray, count: int) -> np.ndarray:
     return np.array(chosen)
 
 
-@kernel
+@inner
 def view_index(towards_camera: Vector) -> int:
     """The view nearest to a direction in the mesh's frame."""
     x, y, z = towards_camera
