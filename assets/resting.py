@@ -17,6 +17,7 @@ SPARE_OPENING = 0.005
 _SAME_POSE = np.cos(np.radians(8))
 _RAREST = 0.002
 _PIXEL = 0.001
+_FINGER_ROOM, _SHORTEST_WALL = 0.015, 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,27 +55,42 @@ def fits_at_half_height(model: ObjectModel, T_cell_object: Pose, max_opening: fl
 
 
 def _narrowest_part(triangles: np.ndarray, level: float) -> float:
-    """The least width of any connected part of the cross-section. A ring counts by the thickness of its wall."""
+    """The least width of any connected part of the cross-section, or of a wall that faces a hollow."""
     above = triangles[..., 2] > level
     cut = above.any(axis=1) & ~above.all(axis=1)
     if not cut.any():
         return np.inf
-    starts, ends = triangles[cut], np.roll(triangles[cut], 1, axis=1)
-    crossing = above[cut] != np.roll(above[cut], 1, axis=1)
-    starts, ends = starts[crossing], ends[crossing]
-    points = (starts + (ends - starts) * (level - starts[:, 2:]) / (ends[:, 2:] - starts[:, 2:]))[:, :2]
-    pixels = np.rint((points - points.min(axis=0)) / _PIXEL).astype(np.int32) + 2
-    outline = np.zeros(pixels.max(axis=0)[::-1] + 3, np.uint8)
-    cv2.polylines(outline, list(pixels.reshape(-1, 2, 2)), False, (1,))
+    corners, previous, above = triangles[cut], np.roll(triangles[cut], 1, axis=1), above[cut]
+    # Each segment runs from the edge that falls through the level to the one that rises, with the solid on its left.
+    ends = []
+    for crossing in (~above & np.roll(above, 1, axis=1), above & ~np.roll(above, 1, axis=1)):
+        a, b = corners[crossing], previous[crossing]
+        ends.append((a + (b - a) * (level - a[:, 2:]) / (b[:, 2:] - a[:, 2:]))[:, :2])
+    return min(_outer_width(np.stack(ends, axis=1)), _wall_thickness(*ends))
+
+
+def _outer_width(segments: np.ndarray) -> float:
+    pixels = np.rint((segments - segments.min(axis=(0, 1))) / _PIXEL).astype(np.int32) + 2
+    outline = np.zeros(pixels.max(axis=(0, 1))[::-1] + 3, np.uint8)
+    cv2.polylines(outline, list(pixels), False, (1,))
     contours, _ = cv2.findContours(outline, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    widths = [min(cv2.minAreaRect(contour)[1]) for contour in contours]
-    # An outline inside another is a hollow, which a finger can enter.
-    count, _ = cv2.connectedComponents(outline)
-    if count - 1 > len(contours):
-        filled = cv2.drawContours(np.zeros_like(outline), contours, -1, (1,), cv2.FILLED)
-        inset = cv2.distanceTransform(filled, cv2.DIST_L2, 3)[outline > 0]
-        widths += [inset[inset > 2].min()] if (inset > 2).any() else []
-    return float(min(widths)) * _PIXEL
+    return min(min(cv2.minAreaRect(contour)[1]) for contour in contours) * _PIXEL
+
+
+def _wall_thickness(starts: np.ndarray, ends: np.ndarray) -> float:
+    """Rays from each segment, along its normal, find the hollow in front of it and the thickness behind."""
+    lengths = np.linalg.norm(ends - starts, axis=1)
+    along, middles = (ends - starts) / np.maximum(lengths, 1e-12)[:, None], (starts + ends) / 2
+    frames = np.stack([along, along[:, ::-1] * (1, -1)])
+    origins = np.sum(frames * middles, axis=2)[..., None]
+    (start_side, start_out), (end_side, end_out) = frames @ starts.T - origins, frames @ ends.T - origins
+    crosses = (start_side > 0) & (end_side <= 0)
+    distances = start_out + (end_out - start_out) * start_side / np.where(crosses, start_side - end_side, 1)
+    in_front = np.where(crosses & (distances > 0), distances, np.inf).min(axis=1)
+    behind = np.where(crosses & (distances < 0), -distances, np.inf).min(axis=1)
+    behind[~np.isfinite(in_front) | (in_front < _FINGER_ROOM)] = np.inf
+    order = np.argsort(behind)
+    return float(behind[order][lengths[order].cumsum() >= _SHORTEST_WALL].min(initial=np.inf))
 
 
 def _find_resting_poses(model: ObjectModel) -> dict[str, np.ndarray]:

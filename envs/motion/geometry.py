@@ -87,25 +87,36 @@ def find_faults(
     """A fault code for each configuration. `margins` holds each shape's to fixtures and to the cloud."""
     links, placements, sizes, pairs = body
     fixtures, fixture_sizes, workspace = cell
-    faults = np.zeros(len(link_poses), np.int64)
-    poses = np.zeros(placements.shape)
+    faults, poses, radii = np.zeros(len(link_poses), np.int64), np.zeros(placements.shape), np.zeros(len(links))
+    for s in range(len(links)):
+        radii[s] = np.sqrt(sizes[s, 0] ** 2 + sizes[s, 1] ** 2 + sizes[s, 2] ** 2) + sizes[s, 3]
+    ceiling = top
+    for f in range(len(fixtures)):
+        ceiling = max(ceiling, fixtures[f, 2, 3] + extent(fixtures[f], fixture_sizes[f], 0.0, 0.0, 1.0))
     for n in range(len(link_poses)):
         for s in range(len(links)):
             compose(link_poses[n, links[s]], placements[s], poses[s])
             if links[s] < 0 or faults[n]:
                 continue
             for axis in range(3 if s >= first_in_hand else 0):
-                reach = extent(poses[s], sizes[s], 1.0 * (axis == 0), 1.0 * (axis == 1), 1.0 * (axis == 2))
+                reach = sizes[s, 3]
+                for side in range(3):
+                    reach += sizes[s, side] * abs(poses[s, axis, side])
                 if not workspace[0, axis] + reach <= poses[s, axis, 3] <= workspace[1, axis] - reach:
                     faults[n] = OUTSIDE_WORKSPACE
+            if poses[s, 2, 3] - radii[s] - max(margins[s, 0], margins[s, 1]) > ceiling:
+                continue
             for f in range(len(fixtures)):
                 if box_gap(poses[s], sizes[s], fixtures[f], fixture_sizes[f], margins[s, 0]) < margins[s, 0]:
                     faults[n] = HITS_FIXTURE
-            if margins[s, 1] > -1 and cloud_gap(poses[s], sizes[s], points, top, margins[s, 1] + 0.01) < margins[s, 1]:
+            near = max(margins[s, 1], 0.0)
+            if margins[s, 1] > -1 and cloud_gap(poses[s], sizes[s], points, top, near) < margins[s, 1]:
                 faults[n] = HITS_CLOUD
         for pair in range(0 if faults[n] else len(pairs)):
-            first, second = pairs[pair, 0], pairs[pair, 1]
-            if box_gap(poses[first], sizes[first], poses[second], sizes[second], 0.0) < 0:
+            a, b, squared = pairs[pair, 0], pairs[pair, 1], 0.0
+            for axis in range(3):
+                squared += (poses[a, axis, 3] - poses[b, axis, 3]) ** 2
+            if squared < (radii[a] + radii[b]) ** 2 and box_gap(poses[a], sizes[a], poses[b], sizes[b], 0.0) < 0:
                 faults[n] = HITS_ITSELF
     return faults
 
