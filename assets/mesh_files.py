@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import re
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
@@ -46,12 +47,12 @@ def _parse(path: Path, content: bytes, companions: dict[str, bytes]) -> dict[str
         raise InputError(f"{path}: the file is truncated or damaged ({type(error).__name__}: {error}).") from error
 
 
-def _read(path: Path) -> bytes:
+def _read(path: Path, may_be_empty: bool = False) -> bytes:
     try:
         size = path.stat().st_size
         if size > MAX_FILE_BYTES:
             raise InputError(f"{path} has {size / 1e6:,.0f} MB; the limit is {MAX_FILE_BYTES / 1e6:,.0f} MB.")
-        if size == 0:
+        if size == 0 and not may_be_empty:
             raise InputError(f"{path} is empty.")
         return path.read_bytes()
     except OSError as error:
@@ -62,11 +63,8 @@ def _companions(path: Path, content: bytes) -> Iterator[tuple[str, bytes]]:
     """The files that the mesh needs, each under the name by which it is asked for."""
     suffix = path.suffix.lower()
     if suffix == ".obj":
-        for material_name in _names(_MATERIAL_FILE, content)[:1]:
-            material_path = _find(path, material_name, "material file")
-            yield material_name, (materials := _read(material_path))
-            for name in _names(_MATERIAL_TEXTURE, materials):
-                yield name, _read(_find(material_path, _TEXTURE_OPTIONS.sub("", name), "texture"))
+        for name in _names(_MATERIAL_FILE, content)[:1]:
+            yield from _materials(path, name, textured=b"\nvt" in content)
     elif suffix == ".ply":
         for name in _names(_PLY_TEXTURE, content[: content.find(b"end_header")]):
             yield name, _read(_find(path, name, "texture"))
@@ -75,6 +73,20 @@ def _companions(path: Path, content: bytes) -> Iterator[tuple[str, bytes]]:
             content[20 : 20 + int.from_bytes(content[12:16], "little")] if suffix == ".glb" else content
         ):
             yield name, _read(_find(path, unquote(name), "texture or buffer"))
+
+
+def _materials(path: Path, name: str, textured: bool) -> Iterator[tuple[str, bytes]]:
+    try:
+        material_path = _find(path, name, "material file")
+    except InputError:
+        if textured:
+            raise
+        # Exporters name one by habit. With no texture coordinates, plain colours are the most that is lost.
+        logging.getLogger("graspgym").warning("%s names %r, which is missing, so it has no colours.", path, name)
+        return
+    yield name, (materials := _read(material_path, may_be_empty=True))
+    for texture in _names(_MATERIAL_TEXTURE, materials):
+        yield texture, _read(_find(material_path, _TEXTURE_OPTIONS.sub("", texture), "texture"))
 
 
 def _names(pattern: re.Pattern[bytes], content: bytes) -> list[str]:

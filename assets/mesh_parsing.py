@@ -141,7 +141,7 @@ def _prepared_ply(content: bytes) -> bytes:
         cut = len(body) < 12 * counts.get(b"vertex", 0) + 4 * counts.get(b"face", 0)
     if cut:
         raise InputError("the file is truncated: it holds less than its header declares.")
-    return re.sub(r"\n\s+", "\n", _text(header)).encode() + end + body
+    return re.sub(r"[\r\n]\s*", "\n", _text(header)).encode() + end + body
 
 
 def _prepared_glb(content: bytes) -> bytes:

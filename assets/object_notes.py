@@ -6,7 +6,7 @@ from itertools import product
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import AfterValidator, Field, StrictFloat, StrictInt, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StrictFloat, StrictInt, model_validator
 
 from ..core.errors import InputError
 from ..core.grasp import Grasp
@@ -55,7 +55,7 @@ class GraspNote(Table):
 
 
 class ObjectNotes(Table):
-    units: Literal["m", "cm", "mm", "in"] | None = None
+    units: Annotated[Literal["m", "cm", "mm", "in"], BeforeValidator(lambda text: str(text).lower())] | None = None
     mass: Annotated[StrictFloat, Field(ge=0.001, le=10)] | None = None
     friction: Annotated[StrictFloat, Field(ge=0, le=5)] | None = None
     symmetry: Annotated[list[SymmetryNote], Field(max_length=8)] | None = None

@@ -10,7 +10,7 @@ from .summary import rate
 from .terminal import described_rate, print_table
 
 _SETTINGS_THAT_MAKE_THE_SCENES = ("suite", "seed", "layout", "isolation", "protocol", "dry_run")
-_SETTINGS_OF_NO_CONSEQUENCE = ("trials", "episode", "objects", "painted")
+_SETTINGS_OF_NO_CONSEQUENCE = ("trials", "episode", "objects", "painted", "timeout")
 _CHANGES_SHOWN = 40
 
 

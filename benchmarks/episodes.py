@@ -69,5 +69,5 @@ def _see_through(pool: Pool, settings: Settings, episode: int) -> tuple[int, lis
 
 def _fault(lost: Lost, settings: Settings) -> Fault:
     if lost.timed_out:
-        return Fault("time-out", f"No action within --timeout {settings.timeout:g} s.\n{lost.stack}".strip())
+        return Fault("time-out", f"No action within --timeout {settings.seconds_to_decide:g} s.\n{lost.stack}".strip())
     return Fault("agent error", f"The agent's process {lost.reason}.\n{lost.stack}".strip())

@@ -125,7 +125,7 @@ class Player:
     def _ask(
         self, agent: Agent, observation: Observation, step: int, seconds: Counter[str]
     ) -> tuple[Action, Trace | None, Fault | None]:
-        checkpoint(step, self.settings.timeout)
+        checkpoint(step, self.settings.seconds_to_decide)
         start = time.perf_counter()
         try:
             action = agent.act(observation)

@@ -44,8 +44,7 @@ class Settings:
     trials: int | None = None
     seed: int = 0
     episode: int | None = None
-    timeout: float = 60.0
-    """Seconds for one of the agent's decisions."""
+    timeout: float | None = None
     dataset: str | None = None
     results: str | None = None
     """With `dataset`: the arguments of `graspgym replay`."""
@@ -67,7 +66,7 @@ class Settings:
                 raise unknown_name(kind, getattr(self, kind), valid)
         if self.trials is not None and not 1 <= self.trials <= MAX_TRIALS:
             raise InputError(f"--trials must be from 1 to {MAX_TRIALS:,}; got {self.trials}.")
-        if min(self.seed, self.episode or 0) < 0 or not 0 < self.timeout < 1e6:
+        if min(self.seed, self.episode or 0) < 0 or not 0 < self.seconds_to_decide < 1e6:
             raise InputError("--seed and --episode can't be negative, and --timeout must be positive.")
         if self.pose_error and not (0 <= self.pose_error[0] <= 1000 and 0 <= self.pose_error[1] <= 180):
             raise InputError(f"--pose-error is 0 to 1000 mm and 0 to 180 degrees; got {self.pose_error}.")
@@ -91,6 +90,11 @@ class Settings:
     @property
     def has_plugins(self) -> bool:
         return any(":" in name for name in (self.agent, self.translator, self.estimator, self.planner) if name)
+
+    @property
+    def seconds_to_decide(self) -> float:
+        """The built-in stages compile code and fill caches within their first decisions, so they get longer."""
+        return (60.0 if self.has_plugins else 300.0) if self.timeout is None else self.timeout
 
     @property
     def title(self) -> str:

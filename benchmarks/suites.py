@@ -82,11 +82,13 @@ class Suite:
 
     def description(self) -> Record:
         """What is needed to run it again, and to tell whether two runs faced the same scenes."""
+        settings = self.settings
+        implied = {"agent": settings.agent_name, "robot": self.cell.robot.model, "timeout": settings.seconds_to_decide}
         return {
-            "title": self.settings.title,
-            "command": self.settings.command,
+            "title": settings.title,
+            "command": settings.command,
             "suite_version": self.task.version,
-            "settings": asdict(self.settings) | {"agent": self.settings.agent_name, "robot": self.cell.robot.model},
+            "settings": asdict(settings) | implied,
             "cell": self.cell.model_dump(mode="json", exclude_unset=True, exclude={"real": {"emulator_key"}}),
             "objects": {name: _described(model) for name, model in self.task.objects.items()},
             "left_out": dict(self.task.left_out),

@@ -35,7 +35,9 @@ def run(
     trials: o.Trials = None,
     seed: o.Seed = 0,
     episode: o.Episode = None,
-    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="For one of the agent's decisions.")] = 60.0,
+    timeout: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="For one decision: 60 for your stages.")
+    ] = None,
     workers: o.Workers = None,
     ray: o.Ray = None,
     out: o.Out = None,

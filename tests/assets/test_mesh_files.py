@@ -55,6 +55,7 @@ def test_each_format_gives_the_shape_in_its_own_frame(tmp_path, name):
     [
         lambda text: b"\xef\xbb\xbf" + text,
         lambda text: text.replace(b"\n", b"\r\n"),
+        lambda text: text.replace(b"\n", b"\r"),
         lambda text: text.replace(b"\n", b"\n\n"),
         lambda text: text.replace(b"\n", b"\n  "),
         lambda text: text.replace(b" ", b"\t"),
@@ -101,6 +102,11 @@ def test_glb_nodes_are_placed_and_keep_their_paint(tmp_path):
     scene.add_geometry(coloured, transform=trimesh.transformations.translation_matrix((3, 0, 0)))
     mesh = read(tmp_path, "a.glb", scene.export(file_type="glb"))
     assert surface_colors(mesh) == {RED, BLUE} and mesh.bounds[1, 0] == 3.5
+
+
+def test_an_untextured_obj_does_without_its_material_file(tmp_path, caplog):
+    assert not read(tmp_path, "a.obj", "mtllib gone.mtl\nusemtl a\n" + TETRAHEDRON).has_color
+    assert "gone.mtl" in caplog.text
 
 
 def test_missing_or_damaged_companions_are_named(tmp_path):
