@@ -6,17 +6,18 @@ from typing import Any
 
 from ..assets.objects import Catalogue
 from ..core.errors import InputError, unknown_name
-from ..core.plugins import find_factory
 from .backend import Rig, find_backend
 from .base import CellEnv
 from .cell import Cell, load_cell
-from .pick import PickEnv
+from .graspa_protocol import GraspaProtocol
+from .pick import PickEnv, ShakeTest
 from .scene import Task
 from .setup import Setup
 from .tasks import make_task
+from .tasks.graspa import GraspaLayout
 
 CONTROLS = ("pick", "delta")
-PROTOCOLS = {"pick": "graspgym.envs.pick:ShakeTest", "graspa": "graspgym.envs.graspa_protocol:GraspaProtocol"}
+PROTOCOLS = {"pick": ShakeTest, "graspa": GraspaProtocol}
 
 
 def make_cell(config: Cell | Path | str | None = None, robot: str | None = None) -> Cell:
@@ -65,7 +66,11 @@ def make_env(
         task = make_task(task, cell, objects, painted, layout, isolation, **published)
     setup = make_setup(task, cell)
     if isinstance(protocol := control_options.get("protocol"), str):
-        control_options["protocol"] = find_factory("protocol", protocol, PROTOCOLS)()
+        if protocol not in PROTOCOLS:
+            raise unknown_name("protocol", protocol, PROTOCOLS)
+        control_options["protocol"] = PROTOCOLS[protocol]()
+    if isinstance(task, GraspaLayout):
+        task.fixed_board = isinstance(control_options.get("protocol"), GraspaProtocol)
     rig = open_rig(setup, look=look, dry_run=dry_run, **(backend_options or {}))
     if control == "pick":
         return PickEnv(task, setup, rig, dry_run, render_mode, **control_options)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -25,7 +25,7 @@ TIME_STEP = 1 / 240
 GRAVITY = 9.81
 _HULL_MARGIN = 0.001
 """Bullet wraps every hull in this."""
-_ROLLING_FRICTION, _SPINNING_FRICTION = 0.0003, 0.001
+_ROLLING_FRICTION, _SPINNING_FRICTION = 0.0006, 0.001
 _AT_REST = (0.004, 0.06)
 """m/s and rad/s."""
 
@@ -113,15 +113,17 @@ class Bodies:
         for _ in range(count):
             self.client.stepSimulation()
 
-    def settle(self, seconds: float, indices: Iterable[int] | None = None) -> None:
-        """Step until nothing moves, or for `seconds`."""
-        watched, calm = list(self.ids if indices is None else indices), 0
+    def settle(self, seconds: float, braked: bool = False) -> None:
+        """Step until nothing moves, or for `seconds`. `braked` keeps round things from rolling far."""
+        calm = 0
         for _ in range(round(seconds / TIME_STEP / 12)):
             self.step(12)
-            speeds = np.linalg.norm(np.reshape([self.velocity(index) for index in watched], (-1, 2, 3)), axis=2)
-            calm = calm + 1 if (speeds < _AT_REST).all() else 0
+            velocities = np.reshape([self.velocity(index) for index in self.ids], (-1, 2, 3))
+            calm = calm + 1 if (np.linalg.norm(velocities, axis=2) < _AT_REST).all() else 0
             if calm == 2:
                 return
+            for body, (linear, angular) in zip(self.ids.values(), velocities, strict=True) if braked else ():
+                self.client.resetBaseVelocity(body, linear * (0.4, 0.4, 1), angular * 0.4)
 
     def sleep(self) -> None:
         """Stop simulating the objects until something comes near them."""

@@ -21,7 +21,7 @@ from .looks import Look, table_texture, varied_table
 from .world import World
 
 _FACES_PER_SQUARE_PIXEL = 0.35
-_DETAILS = (4_000, 16_400, 40_000)
+_DETAILS = (600, 4_000, 16_400, 40_000)
 _FLOOR_COLOR, _OBSTACLE_COLOR, _EDGE_COLOR = (105, 103, 100), (120, 135, 155), (200, 200, 200)
 
 
@@ -68,23 +68,24 @@ class SimCamera:
         return self._scene.T_cell_camera or self._setup.mount_pose(self._world.joints()) @ self.T_mount_camera
 
     def capture(self) -> Frame:
-        photograph, settings = self.photograph, self._setup.cell.camera
+        photograph = self.photograph
         intrinsics = self._setup.intrinsics if photograph is None else photograph.intrinsics
         pose, snapshot = self.pose(), Snapshot.of(self._world)
         # A scene that brings its own camera was recorded with no robot in it.
         rendering = self._draw(snapshot, intrinsics, pose, with_robot=self._scene.T_cell_camera is None)
         self.last = pose, list(self._world.ids), rendering.ids
-        if photograph is not None and photograph.depth is not None:
-            depth = np.minimum(photograph.depth, np.float32(MAX_DEPTH))
-        elif self._look.imperfect and settings.depth_noise:
-            depth = np.minimum(noisy_depth(rendering.depth, intrinsics, self._rng, settings.depth_noise), MAX_DEPTH)
-        else:
-            depth = rendering.depth
-        if photograph is None:
-            color = self._look.response(rendering.color, self._rng, settings.color_noise)
-        else:
-            color = photograph.color.copy()
+        color, depth = self.develop(rendering, intrinsics)
+        if photograph is not None:
+            color = photograph.color
+            depth = depth if photograph.depth is None else np.minimum(photograph.depth, MAX_DEPTH)
         return Frame(color, depth, intrinsics, self._scene.T_cell_camera or self._setup.camera_pose(snapshot.joints))
+
+    def develop(self, rendering: Rendering, intrinsics: Intrinsics) -> tuple[np.ndarray, np.ndarray]:
+        """Colour and depth with the camera's faults."""
+        settings, depth = self._setup.cell.camera, rendering.depth
+        if self._look.imperfect and settings.depth_noise:
+            depth = np.minimum(noisy_depth(depth, intrinsics, self._rng, settings.depth_noise), MAX_DEPTH)
+        return self._look.response(rendering.color, self._rng, settings.color_noise), depth
 
     def picture(
         self, intrinsics: Intrinsics, T_cell_camera: Pose | None = None, snapshot: Snapshot | None = None

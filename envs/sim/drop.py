@@ -44,7 +44,8 @@ def drop_in_turn(
     bodies.settle(1.0)
     for wall in walls:
         bodies.client.removeBody(wall)
-    bodies.settle(3.0)
+    bodies.settle(1.5, braked=True)
+    bodies.settle(2.0)
 
 
 def _add_walls(bodies: Bodies, half_size: np.ndarray) -> list[int]:

@@ -23,6 +23,8 @@ class GraspaLayout:
 
     name, version, clears, camera_distance = "graspa", 0, False, 0.85
     notes: tuple[str, ...] = ()
+    fixed_board = False
+    """GRASPA's own protocol scores by region, so there the board stays centred."""
 
     def __init__(self, layout: int, painted: bool, isolation: bool, opening: float, area: Sequence[float]) -> None:
         self.layout, self.isolation, self._half_area = layout, isolation, np.divide(area, 2)
@@ -43,7 +45,7 @@ class GraspaLayout:
 
     def _board_pose(self, rng: np.random.Generator) -> Pose:
         centred = Pose.from_translation(-BOARD_CENTER)
-        for _ in range(_ATTEMPTS):
+        for _ in range(0 if self.fixed_board else _ATTEMPTS):
             pose = Pose.from_rotvec((0, 0, rng.uniform(-np.pi, np.pi)), (*rng.uniform(-_SHIFT, _SHIFT, 2), 0)) @ centred
             if (np.abs(pose.apply(self._outline)[:, :2]) <= self._half_area).all():
                 return pose
