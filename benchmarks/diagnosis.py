@@ -59,7 +59,7 @@ class Diagnosis:
             detail=pick.fault and pick.fault.detail[-_DETAIL_LENGTH:],
             outcome=None if success or pick.fault else info["cause"],
             pose_error=pose_error,
-            confidence=estimate and round(float(estimate.score), 4),
+            confidence=estimate and round(float(np.nan_to_num(estimate.score)), 4),
             grasp=pick.grasp and {"T_cell_grasp": _rows(pick.grasp.pose), "opening": round(pick.grasp.opening, 6)},
             hit=list(info["hit"]) or None,
             details=dict(info["details"]) or None,

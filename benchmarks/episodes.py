@@ -13,13 +13,15 @@ from .records import Record, RunWriter, Trial
 from .settings import RunOptions, Settings
 from .suites import Suite
 
+Playing = Generator[None, None, None]
+"""Yields whenever an episode has been written."""
+
 _RETRIES = 2
 
 
 def play_on_workers(
     suite: Suite, player: Callable[[Suite], Player], episodes: Iterable[int], options: RunOptions, writer: RunWriter
-) -> Generator[None, None, None]:
-    """Yields whenever an episode has been written."""
+) -> Playing:
     settings = suite.settings
     send_folder = Path.cwd() if settings.has_plugins or settings.weights else None
     with Pool(partial(player, suite), options.workers, SIMULATOR_TIMEOUT, options.ray, send_folder) as pool:
@@ -30,7 +32,7 @@ def play_on_workers(
             yield
 
 
-def play_on_robot(suite: Suite, episodes: Iterable[int], writer: RunWriter) -> Generator[None, None, None]:
+def play_on_robot(suite: Suite, episodes: Iterable[int], writer: RunWriter) -> Playing:
     """In this process, which has the operator's terminal. A real pick can't be repeated, so each is written at once."""
     player = Player(suite, writer.folder)
     with closing(player.env):

@@ -4,14 +4,15 @@ import json
 import sys
 import time
 from collections.abc import Callable, Iterable, Sized
-from contextlib import closing, nullcontext, suppress
+from contextlib import closing, suppress
 from dataclasses import fields, replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
-from .episodes import check_options, play_on_robot, play_on_workers
+from .episodes import Playing, check_options, play_on_robot, play_on_workers
 from .player import Player
 from .progress import notice_if_slow, progress
 from .records import RUNS, SETTINGS, SUMMARY, Record, Run, RunWriter, claimed_folder, read_versioned, write_versioned
@@ -28,7 +29,8 @@ def run_suite(suite: str, **flags: Any) -> Run:
     """What `graspgym run` does, with its flags as keywords: `run_suite("graspa", agent="oracle", trials=20)`."""
     settings, options = split_flags(suite=suite, **flags)
     loaded = Suite.load(settings)
-    return execute(loaded, Player, options, extend=_graspa_scores(loaded) if settings.protocol == "graspa" else None)
+    extend = partial(_graspa_scores, loaded) if settings.protocol == "graspa" else None
+    return execute(loaded, Player, options, extend=extend)
 
 
 def split_flags(**flags: Any) -> tuple[Settings, RunOptions]:
@@ -67,25 +69,27 @@ def _play(
     if len(writer.trials) >= wanted:
         return
     remaining = islice(episodes, len(writer.episodes), None)
-    playing = (
-        play_on_workers(suite, player, remaining, options, writer)
-        if settings.simulated
-        else play_on_robot(suite, remaining, writer)
-    )
-    total = settings.trials or (len(episodes) if isinstance(episodes, Sized) else None)
+    if settings.simulated:
+        total = settings.trials or (len(episodes) if isinstance(episodes, Sized) else None)
+        playing = _with_progress(play_on_workers(suite, player, remaining, options, writer), settings, total, writer)
+    else:
+        playing = play_on_robot(suite, remaining, writer)  # A live bar would draw over the operator's prompts.
+    with closing(playing):
+        for _ in playing:
+            if len(writer.trials) >= wanted:
+                break
+
+
+def _with_progress(playing: Playing, settings: Settings, total: int | None, writer: RunWriter) -> Playing:
     successes = counted = 0
-    waiting = "Still starting. The first run compiles code and samples grasps, and caches both."
-    # A live bar would draw over the operator's prompts.
-    with closing(playing), progress(settings.title, total) if settings.simulated else nullcontext() as update:
-        with notice_if_slow(waiting, 8) if update else nullcontext():
+    with closing(playing), progress(settings.title, total) as update:
+        with notice_if_slow("Still starting. The first run compiles code and samples grasps, and caches both.", 8):
             first = list(islice(playing, 1))
         for _ in chain(first, playing):
             successes += sum(trial["success"] for trial in writer.trials[counted:])
             counted = len(writer.trials)
-            if update:
-                update(counted if settings.trials else len(writer.episodes), f"{successes} of {counted} picked")
-            if counted >= wanted:
-                break
+            update(counted if settings.trials else len(writer.episodes), f"{successes} of {counted} picked")
+            yield
 
 
 def _open(folder: Path, description: Record, simulated: bool) -> RunWriter:
@@ -104,10 +108,10 @@ def _open(folder: Path, description: Record, simulated: bool) -> RunWriter:
 
 
 def _differences(earlier: Record, description: Record) -> list[str]:
-    """More trials may be asked for. Anything else would mix two experiments."""
+    """Another number of trials may be asked for. Anything else would mix two experiments."""
     settings = [key for key, value in description["settings"].items() if earlier["settings"].get(key) != value]
-    inputs = [key for key in ("suite_version", "cell", "objects") if earlier.get(key) != description[key]]
-    return [key for key in dict.fromkeys(settings + inputs) if key != "trials"]
+    inputs = [key for key in ("suite_version", "cell", "objects", "files") if earlier.get(key) != description[key]]
+    return [key for key in dict.fromkeys(settings + inputs) if key != "trials" or not description["settings"][key]]
 
 
 def _latest_like(description: Record) -> Path:
@@ -135,6 +139,8 @@ def _finish(suite: Suite, writer: RunWriter, facts: Record) -> Run:
     first = next(iter(writer.episodes), {})
     if first.get("colour_only"):
         notes.append("The estimator saw colour alone. Grasps and motion were still checked against depth.")
+    if suite.settings.dry_run:
+        notes.append("Nothing moved. A trial whose cause is `dry run` had a grasp and a clear path.")
     if first.get("renderer"):
         facts = facts | {"versions": facts["versions"] | {"renderer": first["renderer"]}}
     summary = (
@@ -146,16 +152,12 @@ def _finish(suite: Suite, writer: RunWriter, facts: Record) -> Run:
     return run
 
 
-def _graspa_scores(suite: Suite) -> Extension:
+def _graspa_scores(suite: Suite, trials: list[Record], folder: Path) -> Record:
     from .graspa.run import score_run
 
-    def extend(trials: list[Record], folder: Path) -> Record:
-        settings = suite.settings
-        with closing(suite.open_env()) as env:
-            return {
-                "graspa": score_run(
-                    env, trials, folder, layout=settings.layout, isolation=settings.isolation, seed=settings.seed
-                )
-            }
-
-    return extend
+    settings = suite.settings
+    with closing(suite.open_env()) as env:
+        scores = score_run(
+            env, trials, folder, layout=settings.layout, isolation=settings.isolation, seed=settings.seed
+        )
+    return {"graspa": scores}

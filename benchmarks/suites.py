@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import platform
 import time
 import tomllib
@@ -91,6 +92,7 @@ class Suite:
             "settings": asdict(settings) | implied,
             "cell": self.cell.model_dump(mode="json", exclude_unset=True, exclude={"real": {"emulator_key"}}),
             "objects": {name: _described(model) for name, model in self.task.objects.items()},
+            "files": {path.name: _hash(path) for path in _other_inputs(settings)},
             "left_out": dict(self.task.left_out),
             "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
         }
@@ -118,6 +120,16 @@ def _change(text: str) -> tuple[str, Any]:
         raise InputError(
             f"--set takes KEY=VALUE, with the value as in a cell file (gripper.force=20); got {text!r}."
         ) from None
+
+
+def _other_inputs(settings: Settings) -> list[Path]:
+    weights = sorted(Path(settings.weights).glob("*.safetensors")) if settings.weights else []
+    return weights + [Path(name) for name in (settings.results,) if name and Path(name).is_file()]
+
+
+def _hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def _described(model: ObjectModel) -> Record:

@@ -56,6 +56,8 @@ def test_an_export_is_replayed_on_exactly_its_scenes(exported, tmp_path):
     assert run.summary["true_poses"]["successes"] == 4 and "--episode 1" in run.report.read_text()
     again = replay(exported, results, episode=1, workers=0, out=tmp_path / "again")
     assert again.trials == [run.trials[1] | {"index": 0}] and not compare_runs(run, again).changed
+    with pytest.raises(InputError, match="differs in files"):
+        replay(exported, results_file(exported, results, [0]), workers=0, out=run.folder, resume=True)
 
 
 def test_an_export_whose_meshes_changed_is_refused(exported, tmp_path):

@@ -107,7 +107,7 @@ def test_an_earlier_run_is_neither_overwritten_nor_mixed_with_another(unbroken, 
     status, text = graspgym("run", "graspa", "--painted", "--out", unbroken.folder)
     assert status == 1 and "earlier run" in text
     status, text = graspgym("run", "graspa", "--painted", "--out", unbroken.folder, "--resume")
-    assert status == 1 and "differs in agent, seed" in text
+    assert status == 1 and "differs in agent, trials, seed" in text
     assert (unbroken.folder / "trials.jsonl").read_bytes() == before
 
 
