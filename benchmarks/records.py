@@ -95,17 +95,17 @@ class RunWriter:
         self.trials = _read_lines(folder / TRIALS, ("index", "episode")) if (folder / TRIALS).exists() else []
         while self._vouched > len(self.trials):
             self.episodes.pop()
-        self._rewrite()
         self._seconds: dict[str, float] = {}
 
-    @property
-    def unfinished(self) -> list[Record]:
-        """The trials of an episode that was cut short."""
-        return self.trials[self._vouched :]
-
-    def drop_unfinished(self) -> None:
-        del self.trials[self._vouched :]
-        self._rewrite()
+    def repair(self, keep_unfinished: bool = False) -> None:
+        """Before appending: drop a torn last line, and drop or close an episode that was cut short."""
+        unfinished = self.trials[self._vouched :]
+        if not keep_unfinished:
+            del self.trials[self._vouched :]
+        for name, records in ((EPISODES, self.episodes), (TRIALS, self.trials)):
+            write_atomically(self.folder / name, "".join(json.dumps(record) + "\n" for record in records))
+        if keep_unfinished and unfinished:
+            self.end_episode(unfinished[0]["episode"], {})
 
     def discard(self) -> None:
         """Take back a run that never finished a trial, so that its folder can be used again."""
@@ -139,10 +139,6 @@ class RunWriter:
             lines.write(json.dumps(record) + "\n")
             lines.flush()
             os.fsync(lines.fileno())
-
-    def _rewrite(self) -> None:
-        for name, records in ((EPISODES, self.episodes), (TRIALS, self.trials)):
-            write_atomically(self.folder / name, "".join(json.dumps(record) + "\n" for record in records))
 
 
 @contextmanager

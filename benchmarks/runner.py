@@ -57,7 +57,7 @@ def execute(
             _play(suite, player, suite.episodes() if episodes is None else episodes, options, writer)
             extra = extend(writer.trials, folder) if extend else {}
         except BaseException:
-            _salvage(suite, writer, description | {"seconds": time.monotonic() - start})
+            _salvage(suite, RunWriter(folder), description | {"seconds": time.monotonic() - start})
             raise
         return _finish(suite, writer, description | extra | {"complete": True, "seconds": time.monotonic() - start})
 
@@ -101,9 +101,7 @@ def _open(folder: Path, description: Record, simulated: bool) -> RunWriter:
             )
     write_versioned(folder / SETTINGS, description)
     writer = RunWriter(folder)
-    if writer.unfinished and not simulated:
-        writer.end_episode(writer.unfinished[0]["episode"], {})
-    writer.drop_unfinished()
+    writer.repair(keep_unfinished=not simulated)  # A real pick can't be made again.
     return writer
 
 
@@ -123,6 +121,7 @@ def _latest_like(description: Record) -> Path:
 
 
 def _salvage(suite: Suite, writer: RunWriter, facts: Record) -> None:
+    """`writer` is read afresh from the disk, since an interrupt can fall between a write and its bookkeeping."""
     with suppress(OSError):  # On a full disk, the error that matters is the one being raised.
         if not writer.trials:
             writer.discard()

@@ -24,11 +24,17 @@ def test_a_cut_at_any_byte_leaves_only_whole_episodes(tmp_path):
             for name in files:
                 (tmp_path / name).write_bytes(files[name][: length if name == cut_file else None])
             writer = RunWriter(tmp_path)
-            writer.drop_unfinished()
+            writer.repair()
             assert writer.trials == whole.trials[: sum([2, 0, 3][: len(writer.episodes)])]
             assert [json.loads(line) for line in (tmp_path / "trials.jsonl").read_text().splitlines()] == writer.trials
             kept.add(len(writer.episodes))
     assert kept >= {0, 1, 2}
+
+
+def test_a_real_robots_picks_are_kept_from_a_table_that_was_cut_short(tmp_path):
+    write_tables(tmp_path, [2]).add_trial(Trial({"episode": 1, "success": True}))
+    RunWriter(tmp_path).repair(keep_unfinished=True)
+    assert [episode["trials"] for episode in RunWriter(tmp_path).episodes] == [2, 1]
 
 
 def test_a_folder_with_files_is_never_taken(tmp_path):
