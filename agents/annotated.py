@@ -1,13 +1,9 @@
-"""PyraPose's grasping: annotated grasps, moved by the estimate and tried in their given order."""
+"""PyraPose's grasping: annotated grasps are moved by the estimate, and the first that is free is executed."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 
 import numpy as np
 
-from ..assets.convex import mass_properties
-from ..assets.objects import ObjectModel
-from ..assets.robots import Gripper
 from ..core.grasp import Grasp
 from ..core.pose import Pose
 from ..envs.motion.surroundings import Surroundings
@@ -15,31 +11,31 @@ from ..envs.scene import Placement
 from ..envs.setup import Setup
 from .candidates import candidates
 
+PADDINGS = (0.005, 0.0)
+"""Room around the hand that counts as free of collision. The second applies where no grasp has the first."""
 _BATCH = 100
 
 
 class AnnotatedPlanner:
-    """The agent executes the first that has a collision-free trajectory. Nothing is ranked by the scene."""
-
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
 
     def plan(self, targets: Sequence[Placement], surroundings: Surroundings) -> Iterator[Grasp]:
         for target in targets:
-            poses, openings = annotations(self._setup.objects[target.name], self._setup.robot.gripper)
-            for start in range(0, len(poses), _BATCH):
-                moved, widths = target.T_cell_object.matrix @ poses[start:][:_BATCH], openings[start:][:_BATCH]
-                # Where the hand itself collides, no trajectory needs to be tried.
-                for index in np.flatnonzero(surroundings.clearance(moved, widths) > 0):
-                    yield Grasp(Pose(moved[index]), float(widths[index]))
+            poses, openings = self._annotations(target)
+            for least, most in zip(PADDINGS, (np.inf, *PADDINGS), strict=False):
+                for start in range(0, len(poses), _BATCH):
+                    batch = slice(start, start + _BATCH)
+                    fixed, seen = surroundings.checker.clearance(poses[batch], openings[batch]).T
+                    for index in start + np.flatnonzero((fixed > 0) & (seen > least) & (seen <= most)):
+                        yield Grasp(Pose(poses[index]), float(openings[index]))
 
-
-@lru_cache(maxsize=256)
-def annotations(model: ObjectModel, gripper: Gripper) -> tuple[np.ndarray, np.ndarray]:
-    """Poses (n, 4, 4) and openings: the user's, else sampled ones, with firm grips near the centre of mass first."""
-    if model.grasps:
-        return np.array([g.pose.matrix for g in model.grasps]), np.array([g.opening for g in model.grasps])
-    sampled = candidates(model, gripper)
-    lever = np.linalg.norm(sampled.contacts - mass_properties(model).center, axis=1)
-    order = np.argsort(-sampled.quality * (sampled.room + 0.004) / (1 + lever / 0.03), kind="stable")
-    return sampled.poses[order], sampled.openings[order]
+    def _annotations(self, target: Placement) -> tuple[np.ndarray, np.ndarray]:
+        """Cell-frame poses and openings: the user's in their order, else sampled ones, best for its lie first."""
+        model, gripper = self._setup.objects[target.name], self._setup.robot.gripper
+        if model.grasps:
+            poses = np.array([grasp.pose.matrix for grasp in model.grasps])
+            return target.T_cell_object.matrix @ poses, np.array([grasp.opening for grasp in model.grasps])
+        _, placed, merits = candidates(model, gripper).placed(model, target.T_cell_object, gripper)
+        order = np.argsort(-merits, kind="stable")[: np.count_nonzero(merits)]
+        return placed.poses[order], placed.openings[order]

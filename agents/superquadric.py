@@ -12,7 +12,7 @@ from .candidates import Candidates, grasp_frames, measured
 from .ranked import RankedPlanner
 from .superquadric_fit import Superquadric, fit_parts
 
-_VERSION = 1
+_VERSION = 2
 _POINTS = 800
 _SECTION_TURNS, _APPROACH_TURNS = 24, 24
 _STATIONS = (0.0, -0.25, 0.25, -0.5, 0.5)
