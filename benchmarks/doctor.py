@@ -118,7 +118,9 @@ def _calibration(devices: Devices) -> str:
 
 
 def _table(devices: Devices) -> Finding:
-    finding = _tried("table", lambda: check_table(RealBackend(devices).look(), devices.setup.cell.table))
+    finding = _tried(
+        "table", lambda: check_table(RealBackend(devices, devices.operator()).look(), devices.setup.cell.table)
+    )
     if finding.state == "FAULT" and devices.setup.mount != "fixed":
         return Finding("table", "note", f"if the robot is looking at its table now, this is a fault: {finding.text}")
     return finding

@@ -1,5 +1,6 @@
 """The real backend against its targets, on the emulators. `pytest -s` prints the figures."""
 
+# pyright: reportMissingImports=false
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +9,8 @@ import numpy as np
 import pytest
 
 from graspgym.benchmarks import Run
-from graspgym.envs.cell import Cell, load_cell
+from graspgym.envs.cell import load_cell
+from graspgym.envs.make import make_cell
 from graspgym.envs.setup import Setup
 from graspgym.hardware.calibration.session import calibrate
 from graspgym.hardware.emulators.remote import Remote
@@ -22,7 +24,7 @@ pytest.importorskip("rtde_control")
 
 @contextmanager
 def calibrated(path: Path, robot: str, mount: str | None, seed: int, ros: int = 2) -> Iterator[Remote]:
-    cell = Cell().changed({"robot.model": robot, "camera.mount": mount})
+    cell = make_cell(robot=robot).changed({"camera.mount": mount})
     emulator = Emulator(cell, spare_address(), ros, speed=30, seed=seed)
     with emulator.running() as remote:
         emulator.write_cell(path)

@@ -8,10 +8,12 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.frame import Frame
+from ..envs.motion.gate import UnsafeMotion
 from ..envs.motion.trajectory import Trajectory
 from .devices import Devices
-from .drivers.interfaces import RobotFault
+from .drivers.interfaces import Collision, RobotFault
 from .frame_log import FrameLog
+from .operators import Operator
 
 _DRIFT_WHILE_CAPTURING = 0.003
 _INTRINSICS_TOLERANCE = 2.0
@@ -21,8 +23,8 @@ _INTRINSICS_TOLERANCE = 2.0
 class RealBackend:
     """It can always be read. It moves only between `enable` and the next fault or `stop`."""
 
-    def __init__(self, devices: Devices, log: FrameLog | None = None) -> None:
-        self.devices, self.enabled = devices, False
+    def __init__(self, devices: Devices, operator: Operator, log: FrameLog | None = None) -> None:
+        self.devices, self.operator, self.enabled = devices, operator, False
         self._setup, self._log = devices.setup, log
         self._offsets = calibrated_offsets(devices)
 
@@ -74,9 +76,15 @@ class RealBackend:
             return self.devices.gripper.holding()
 
     def follow(self, trajectory: Trajectory) -> None:
-        with self._moving():
-            self.devices.gripper.check()
-            self.devices.arm.follow(replace(trajectory, joints=trajectory.joints - self._offsets))
+        """A collision is the trial's failure and not the run's, if the operator lets the robot go on."""
+        try:
+            with self._moving():
+                self.devices.gripper.check()
+                self.devices.arm.follow(replace(trajectory, joints=trajectory.joints - self._offsets))
+        except Collision as collision:
+            self.operator.allow_motion(f"{collision} If you go on, the hand backs away.")
+            self.enable()
+            raise UnsafeMotion("collision", str(collision)) from collision
 
     def grip(self, width: float, force: float) -> None:
         with self._moving():

@@ -45,8 +45,10 @@ class Board:
     def find(self, frame: Frame) -> Sighting | None:
         """Where the board is, or None if too little of it shows. Objects may cover much of it."""
         grey = cv2.cvtColor(frame.color, cv2.COLOR_RGB2GRAY)
-        detect = _chessboard_corners if isinstance(self.pattern, cv2.aruco.CharucoBoard) else _marker_corners
-        points, pixels = detect(self.pattern, grey)
+        if isinstance(self.pattern, cv2.aruco.CharucoBoard):
+            points, pixels = _chessboard_corners(self.pattern, grey)
+        else:
+            points, pixels = _marker_corners(self.pattern, grey)
         return _fit(points * (1, -1, 0) + (*self.pattern_top_left, 0), pixels, frame.intrinsics)
 
 
@@ -72,7 +74,7 @@ def _chessboard_corners(pattern: cv2.aruco.CharucoBoard, grey: np.ndarray) -> tu
     pixels, ids, *_ = cv2.aruco.CharucoDetector(pattern).detectBoard(grey)
     if ids is None:
         return _NOTHING
-    return np.reshape(pattern.getChessboardCorners(), (-1, 3))[ids.ravel()], pixels.reshape(-1, 2)
+    return np.reshape(pattern.getChessboardCorners(), (-1, 3))[ids.ravel().astype(int)], pixels.reshape(-1, 2)
 
 
 def _marker_corners(pattern: cv2.aruco.Board, grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ..core.errors import InputError
 from ..core.pose import Pose
 from ..envs.setup import Setup
-from .drivers.interfaces import Arm, Camera, Gripper
+from .drivers.interfaces import Arm, Camera, Gripper, Guards
 from .drivers.robotiq import RobotiqGripper
 from .drivers.ur import Tool, UrArm
 from .emulators.remote import Remote
@@ -38,7 +38,7 @@ class Devices:
             return self._hsr_arm
         fingertips = Pose.from_translation((0, 0, robot.gripper.reach(0.0)))
         tool = Tool(robot.T_flange_hand @ fingertips, settings.tool_mass or robot.gripper.mass, settings.tool_centre)
-        return UrArm(settings.required_address(), robot.flange, tool, settings.link_timeout, settings.watchdog or 0.5)
+        return UrArm(settings.required_address(), robot, tool, self._guards(0.5, 60))
 
     @cached_property
     def gripper(self) -> Gripper:
@@ -88,11 +88,15 @@ class Devices:
             if device := vars(self).get(name):
                 device.close()
 
+    def _guards(self, usual_watchdog: float, usual_force: float) -> Guards:
+        settings = self.settings
+        return Guards(settings.link_timeout, settings.watchdog or usual_watchdog, settings.contact_force or usual_force)
+
     @cached_property
     def _hsr_arm(self) -> "HsrArm":
         from .drivers.hsr import HsrArm
 
-        return HsrArm(self._hsr_session, self.settings.watchdog or 1.0)
+        return HsrArm(self._hsr_session, self._guards(1, 30))
 
     @cached_property
     def _hsr_session(self) -> "HsrSession":

@@ -37,6 +37,10 @@ class Operator(Protocol):
 
     def take_away(self, name: str) -> None: ...
 
+    def move_clear(self) -> None:
+        """Bring the hand out of a place from which no clear path is known."""
+        ...
+
     def park(self) -> None:
         """Put a mobile robot where the cell file has it."""
         ...
@@ -87,6 +91,9 @@ class ConsoleOperator:
 
     def take_away(self, name: str) -> None:
         self._await(f"Take the {name} that was just put down off the table, and stand clear.")
+
+    def move_clear(self) -> None:
+        self._await("No clear path leads back. Move the hand up and away from everything, by hand or teleoperation.")
 
     def park(self) -> None:
         self._await("Park the HSR where the cell file has it, facing the table. Its odometry is counted from there.")

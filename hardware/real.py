@@ -29,5 +29,5 @@ def open_real(
     devices = Devices(setup)
     devices.settings.required_address()
     log = FrameLog(frames, setup.objects) if frames else None
-    stage = RealStage(backend := RealBackend(devices, log), operator or devices.operator(), log, dry_run)
+    stage = RealStage(backend := RealBackend(devices, operator or devices.operator(), log), log, dry_run)
     return Rig(backend, stage, RealJudge(stage, review))

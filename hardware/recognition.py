@@ -17,7 +17,7 @@ from ..core.frame import Frame
 
 _ABOVE_TABLE = 0.008
 _VOXEL, _LINK = 0.004, 0.009
-_SAME_DEPTH = 0.008
+_SAME_DEPTH, _SEEN_THROUGH = 0.008, 0.015
 _NEAR_GRASP = 0.07
 
 
@@ -47,12 +47,22 @@ class Patch:
 
     def unmoved(self, later: Frame) -> np.ndarray:
         """For each point, whether a later frame still shows a surface of that colour there."""
+        beyond, colors = self._seen_in(later)
+        return (np.abs(beyond) < _SAME_DEPTH) & (np.abs(colors.astype(int) - self.colors).max(axis=1) < 60)
+
+    def vanished(self, later: Frame) -> np.ndarray:
+        """For each point, whether a later frame sees through its place. What is merely hidden has not vanished."""
+        return self._seen_in(later)[0] > _SEEN_THROUGH
+
+    def _seen_in(self, later: Frame) -> tuple[np.ndarray, np.ndarray]:
+        """How far beyond each point the frame sees, NaN where it sees nothing; and the colours there."""
         assert later.depth is not None and later.T_cell_camera is not None
         local = later.T_cell_camera.inverse().apply(self.points)
-        last = later.intrinsics.width - 1, later.intrinsics.height - 1
-        u, v = np.rint(np.clip(later.intrinsics.project(local), 0, last)).astype(int).T
-        same_color = np.abs(later.color[v, u].astype(int) - self.colors).max(axis=1) < 60
-        return (np.abs(later.depth[v, u] - local[:, 2]) < _SAME_DEPTH) & same_color
+        pixels = np.rint(later.intrinsics.project(local))
+        inside = np.clip(pixels, 0, (later.intrinsics.width - 1, later.intrinsics.height - 1))
+        u, v = inside.astype(int).T
+        seen = (pixels == inside).all(axis=1) & (later.depth[v, u] > 0) & (local[:, 2] > 0)
+        return np.where(seen, later.depth[v, u] - local[:, 2], np.nan), later.color[v, u]
 
 
 def things_on_table(frame: Frame) -> Patch:

@@ -39,6 +39,7 @@ class RealSettings(Table):
     tool_centre: tuple[Small, Small, Small] = (0.0, 0.0, 0.058)
     gripper_counts: tuple[Count, Count] = (3, 230)
     watchdog: Number | None = Field(None, ge=0.05, le=5)
+    contact_force: Number | None = Field(None, ge=5, le=250)
     link_timeout: Number = Field(1.0, ge=0.1, le=10)
     camera_timeout: Number = Field(5.0, ge=0.1, le=60)
     emulator_key: str | None = None

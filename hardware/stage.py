@@ -1,24 +1,25 @@
 """Setting a real table, through its operator."""
 
 from collections import Counter
+from contextlib import suppress
 
 import numpy as np
 
 from ..core.frame import Frame
 from ..core.pose import Pose
 from ..envs.backend import Outcome
+from ..envs.motion.collision import APPROACH
 from ..envs.motion.gate import UnsafeMotion
 from ..envs.motion.motion import Motion
 from ..envs.scene import Scene
 from .backend import RealBackend
 from .boards import GRASPA
 from .frame_log import FrameLog
-from .operators import Operator
 
 
 class RealStage:
-    def __init__(self, backend: RealBackend, operator: Operator, log: FrameLog | None, dry_run: bool) -> None:
-        self.backend, self.operator = backend, operator
+    def __init__(self, backend: RealBackend, log: FrameLog | None, dry_run: bool) -> None:
+        self.backend, self.operator = backend, backend.operator
         self._log, self._dry_run = log, dry_run
         self.scene = Scene((), ())
         self.on_table: list[str] = []
@@ -41,7 +42,7 @@ class RealStage:
     def after_pick(self, motion: Motion, outcome: Outcome) -> dict[str, int]:
         if self.fingers_closed:
             self._empty_hand(motion)
-        motion.move_joints(motion.setup.views[0])
+        self._withdraw(motion, outcome)
         if outcome.success and outcome.object:
             self.picked(outcome.object)
             if self.wanted:
@@ -56,6 +57,20 @@ class RealStage:
             if self.backend.holding():
                 self.operator.take_from_hand()
                 motion.open()
+
+    def _withdraw(self, motion: Motion, outcome: Outcome) -> None:
+        if outcome.cause == "collision" and not self.fingers_closed:
+            with suppress(UnsafeMotion):
+                motion.move_hand(motion.hand() @ Pose.from_translation((0, 0, -APPROACH)))
+        try:
+            motion.move_joints(motion.setup.views[0])
+        except UnsafeMotion:
+            self.backend.stop()
+            self.operator.move_clear()
+            self.operator.allow_motion(self._briefing())
+            self.backend.enable()
+            motion.observe()
+            motion.move_joints(motion.setup.views[0])
 
     def locate_board(self, frame: Frame) -> None:
         assert frame.T_cell_camera is not None
@@ -79,7 +94,7 @@ class RealStage:
         backend.enable()
         if holding:
             self.operator.take_from_hand()
-            backend.grip(setup.robot.gripper.max_opening, setup.cell.gripper.force)
+            backend.grip(setup.robot.gripper.max_opening, setup.grip_force)
 
     def _briefing(self) -> str:
         devices = self.backend.devices
@@ -87,5 +102,6 @@ class RealStage:
         return (
             f"The {cell.robot.model} at {devices.settings.address} will move: joints at up to "
             f"{cell.limits.joint_speed:g} rad/s, the hand's approach at {cell.limits.tool_speed:g} m/s, and the "
-            f"fingers with {cell.gripper.force:g} N. Clear the space around it."
+            f"fingers with {devices.setup.grip_force:g} N. The gripper is {devices.gripper.check()}. "
+            "Clear the space around it."
         )

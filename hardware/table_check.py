@@ -4,13 +4,13 @@ import numpy as np
 
 from ..core.cloud import depth_points, find_planes
 from ..core.frame import Frame
-from ..envs.cell import Table
+from ..envs.cell import TableSettings
 from .drivers.interfaces import RobotFault
 
 MAX_OFFSET, MAX_SLOPE = 0.012, np.radians(2)
 
 
-def check_table(frame: Frame, table: Table) -> str:
+def check_table(frame: Frame, table: TableSettings) -> str:
     """Describe how well the table that the frame shows agrees with the cell's. Raises if it is far off, or unseen."""
     assert frame.depth is not None and frame.T_cell_camera is not None
     points = frame.T_cell_camera.apply(depth_points(frame.depth, frame.intrinsics, stride=6))

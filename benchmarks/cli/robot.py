@@ -40,12 +40,11 @@ def emulate(
     ] = None,
 ) -> None:
     """Emulate a robot, its gripper and its camera on loopback, until Ctrl-C."""
-    from ...envs.cell import Cell, load_cell
+    from ...envs.make import make_cell
     from ...hardware.emulators.plant import read_fault
     from ...hardware.emulators.server import Emulator, require_replaceable
 
-    cell = load_cell(config) if config else Cell()
-    cell = cell.changed({"robot.model": robot}) if robot else cell
+    cell = make_cell(config, robot)
     emulator = Emulator(cell, address, ros, speed, seed, calibrated, tuple(map(read_fault, fault or ())))
     require_replaceable(out)
 
@@ -97,11 +96,11 @@ def capture(
 ) -> None:
     """Save a camera's frames, and outline the poses of --objects in them. It needs no robot and no calibration."""
     from ...assets.user_objects import load_objects
-    from ...envs.cell import Cell, load_cell
+    from ...envs.make import make_cell
     from ...perception.stages import make_estimator
     from ..capture import LIVE_PAGE, capture_frames
 
-    cell = load_cell(config) if config else Cell()
+    cell = make_cell(config)
     catalogue = load_objects(objects) if objects else {}
     name = estimator or ("fused" if weights else "geometric")
     finder = make_estimator(name, catalogue, weights) if catalogue else None

@@ -72,7 +72,8 @@ def calibrate(path: Path, views: int = 20, operator: Operator | None = None) -> 
 def measure(devices: Devices, operator: Operator, count: int) -> Calibrated:
     setup = devices.setup
     # Each device is read once before the operator spends any time.
-    devices.arm.joints(), devices.gripper.width()
+    devices.arm.joints()
+    devices.gripper.width()
     intrinsics = devices.camera.capture().intrinsics
     devices.park(operator)
     views = [_take_view(devices, operator, index, count) for index in range(count)]
@@ -118,7 +119,8 @@ def with_calibration(text: str, result: Calibrated) -> str:
     setup, fit = result.setup, result.hand_eye
     T_mount_camera = result.T_cell_old @ fit.T_mount_camera if setup.mount == "fixed" else fit.T_mount_camera
     camera = document.setdefault("camera", {})
-    camera.pop("position", None), camera.pop("look_at", None)
+    for key in ("position", "look_at"):
+        camera.pop(key, None)
     camera.update({key: round(value, 3) for key, value in vars(result.intrinsics).items()})
     camera["pose"] = T_mount_camera.matrix.round(7).tolist()
     T_cell_base = result.T_cell_old @ setup.robot.T_cell_base

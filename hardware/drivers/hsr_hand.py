@@ -3,6 +3,7 @@
 import numpy as np
 
 from .hsr_session import SHORTEST_MOVE, TRAJECTORY_ACTION, HsrSession
+from .interfaces import RobotFault
 
 HAND, GRASP = "/gripper_controller/follow_joint_trajectory", "/gripper_controller/grasp"
 MOTOR, SPRINGS = "hand_motor_joint", ("hand_l_spring_proximal_joint", "hand_r_spring_proximal_joint")
@@ -35,16 +36,19 @@ class HsrHand:
         self.check()
 
     def move(self, width: float, force: float) -> None:
-        hint = "The gripper's motor may have a fault."
         if width > 0:
             angle = motor_angle(width)
             seconds = max(1.5 * abs(angle - self._session.positions()[MOTOR]), SHORTEST_MOVE)
-            self._session.run({HAND: self._session.trajectory({MOTOR: angle}, seconds)}, seconds, "opening", hint)
+            self._session.run({HAND: self._session.trajectory({MOTOR: angle}, seconds)}, seconds, _gave_up)
         else:
-            self._session.run({GRASP: {"effort": max(-FINGER_LENGTH * force, -0.99)}}, 2, "a grasp", hint)
+            self._session.run({GRASP: {"effort": max(-FINGER_LENGTH * force, -0.99)}}, 2, _gave_up)
 
     def close(self) -> None:
         self._session.close()
+
+
+def _gave_up(reason: str) -> RobotFault:
+    return RobotFault(f"The HSR's hand gave up ({reason}). The gripper's motor may have a fault.")
 
 
 def motor_angle(width: float) -> float:

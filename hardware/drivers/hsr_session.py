@@ -8,12 +8,14 @@ from .interfaces import STALL_TIMEOUT, RobotFault, wait_for
 from .rosbridge import Message, RosLink, SentGoal, seconds_of
 
 JOINT_STATES, BASE_STATE, STOP_BUTTON = "/joint_states", "/omni_base_controller/state", "/runstop_button"
+WRENCH = "/wrist_wrench/compensated"
 TRAJECTORY_ACTION = "control_msgs/FollowJointTrajectory"
 SHORTEST_MOVE = 0.2
 
 _TOPICS = {
     JOINT_STATES: "sensor_msgs/JointState",
     BASE_STATE: "control_msgs/JointTrajectoryControllerState",
+    WRENCH: "geometry_msgs/WrenchStamped",
     STOP_BUTTON: "std_msgs/Bool",
 }
 _LOST_LINK = "Lost the link to the HSR: its joint states have stopped. Check the network and rosbridge."
@@ -33,8 +35,8 @@ class HsrSession:
             self._link = link
             for name, kind in _TOPICS.items():
                 link.subscribe(name, kind, partial(_remember, self._latest, name))
-            failure = f"The HSR publishes nothing on {JOINT_STATES} or {BASE_STATE}. Check `ros` and `namespace`."
-            wait_for(lambda: self._latest.keys() >= {JOINT_STATES, BASE_STATE}, self._link_timeout + 3, failure)
+            failure = f"The HSR is silent on {JOINT_STATES}, {BASE_STATE} or {WRENCH}. Check `ros` and `namespace`."
+            wait_for(lambda: self._latest.keys() >= {JOINT_STATES, BASE_STATE, WRENCH}, self._link_timeout + 3, failure)
         return self._link
 
     def positions(self) -> dict[str, float]:
@@ -42,6 +44,9 @@ class HsrSession:
         # ROS 2 renamed `actual` to `feedback`, and for some releases sends both.
         places = base.get("actual", {}).get("positions") or base["feedback"]["positions"]
         return dict(zip([*joints["name"], *base["joint_names"]], [*joints["position"], *places], strict=True))
+
+    def force(self) -> list[float]:
+        return [self._message(WRENCH)["wrench"]["force"][axis] for axis in "xyz"]
 
     def now(self) -> float:
         return seconds_of(self._message(JOINT_STATES))
@@ -55,19 +60,26 @@ class HsrSession:
         end = self.now() + seconds
         wait_for(lambda: self.check() or self.now() >= end, 3 * seconds + STALL_TIMEOUT, "The HSR's clock is stuck.")
 
-    def run(self, goals: Mapping[str, Message], seconds: float, what: str, likely_cause: str) -> list[SentGoal]:
+    def run(
+        self,
+        goals: Mapping[str, Message],
+        seconds: float,
+        on_failure: Callable[[str], RobotFault],
+        watch: Callable[[], None] = lambda: None,
+    ) -> list[SentGoal]:
         """Send the goals together, and return once all have succeeded and a later state has come."""
         self.check()
         self._goals = sent = [self.link.send_goal(name, goal) for name, goal in goals.items()]
 
         def finished() -> bool:
             self.check()
+            watch()
             if failed := next((goal for goal in sent if goal.succeeded is False), None):
                 self._await_state()
-                raise RobotFault(f"The HSR gave up {what} ({failed.explanation or 'no reason given'}). {likely_cause}")
+                raise on_failure(failed.explanation or "no reason given")
             return all(goal.succeeded for goal in sent)
 
-        wait_for(finished, 3 * seconds + STALL_TIMEOUT, f"The HSR does not answer {what}. Are its controllers running?")
+        wait_for(finished, 3 * seconds + STALL_TIMEOUT, "The HSR does not finish a goal. Are its controllers running?")
         self._await_state()
         return sent
 

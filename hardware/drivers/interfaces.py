@@ -3,9 +3,11 @@
 import socket
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...core.errors import GraspGymError
 from ...core.frame import Frame
@@ -20,6 +22,24 @@ _Value = TypeVar("_Value")
 
 class RobotFault(GraspGymError):
     """A device failed or stopped. Nothing moves again until the operator says so."""
+
+
+class Collision(RobotFault):
+    """The arm ran into something."""
+
+
+def check_force(force: ArrayLike, at_start: ArrayLike, limit: float) -> None:
+    """Sensors drift, so it is the change over a move that counts. Backing out of a contact only lowers the force."""
+    change = float(np.linalg.norm(np.subtract(force, at_start)))
+    if change > limit and np.linalg.norm(force) > np.linalg.norm(at_start):
+        raise Collision(f"The hand met something, with {change:.0f} N, and the robot was stopped.")
+
+
+@dataclass(frozen=True)
+class Guards:
+    link_timeout: float
+    watchdog: float
+    contact_force: float
 
 
 class Arm(Protocol):

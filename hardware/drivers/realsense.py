@@ -151,8 +151,8 @@ class _Converter:
         # On x86, librealsense aligns to the pinhole camera for all lens models but one (src/proc/sse/sse-align.cpp).
         on_x86 = platform.machine().lower() in ("x86_64", "amd64")
         self._aligns_through_lens = not on_x86 or lens.model == rs.distortion.modified_brown_conrady
-        self._channels = {rs.format.rgb8: [0, 1, 2], rs.format.bgr8: [2, 1, 0]}.get(color.format())
-        if self._channels is None:
+        self._channels = [2, 1, 0] if color.format() == rs.format.bgr8 else [0, 1, 2]
+        if color.format() not in (rs.format.rgb8, rs.format.bgr8):
             raise InputError(f"Colour must be recorded as RGB8 or BGR8; got {color.format().name}.")
 
     def convert(self, frames: Any) -> Frame:

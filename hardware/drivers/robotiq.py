@@ -43,7 +43,9 @@ class RobotiqGripper:
             raise RobotFault(
                 f"The 2F-85 reports fault {fault}: {_FAULTS[fault]}. Take what it holds, then reset it at the pendant."
             )
-        return "activated" if self._get("STA") == ACTIVE else "not activated yet"
+        return (
+            "activated" if self._get("STA") == ACTIVE else "not activated yet, so its fingers will open and close once"
+        )
 
     def holding(self) -> bool:
         self.check()

@@ -43,11 +43,11 @@ class RosLink:
         self._version, self._namespace = version, namespace
         hint = "Check the address and the network, and start rosbridge_server's WebSocket on the robot."
         open_socket(address, port, timeout, "the HSR's rosbridge", hint).close()
-        self._ros = roslibpy.Ros(address, port)
+        self._ros: Any = roslibpy.Ros(address, port)
         self._ros.factory.maxRetries = 0
         self._actions: dict[str, Any] = {}
         try:
-            self._ros.run(timeout + 3)  # pyright: ignore[reportArgumentType]
+            self._ros.run(timeout + 3)
         except RosTimeoutError as error:
             raise RobotFault(f"What listens at {address}:{port} does not answer as rosbridge. {hint}") from error
 
@@ -104,7 +104,7 @@ def _send_ros1_goal(client: actionlib.ActionClient, message: Message) -> SentGoa
         # The verdict comes on the status topic, before or after the result.
         if goal.is_finished and goal.status and goal.result is not None:
             explanation = goal.result.get("error_string") or goal.status.get("text", "")
-            sent.finish(goal.status["status"] == actionlib.GoalStatus.SUCCEEDED, explanation)
+            sent.finish(goal.status["status"] == actionlib.GoalStatus.SUCCEEDED, str(explanation))
             client.goals.pop(goal.goal_id, None)
 
     goal.on("status", finish)

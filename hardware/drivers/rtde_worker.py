@@ -16,7 +16,15 @@ from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
-VARIABLES = ["timestamp", "actual_q", "robot_mode", "safety_status_bits", "runtime_state"]
+VARIABLES = [
+    "timestamp",
+    "actual_q",
+    "actual_TCP_pose",
+    "actual_TCP_force",
+    "robot_mode",
+    "safety_status_bits",
+    "runtime_state",
+]
 BRAKING = 4.0
 """rad/s² of the leading joint."""
 RELEASE_TIMEOUT = 4.0
@@ -38,6 +46,8 @@ class Session:
         return {
             "time": receive.getTimestamp(),
             "joints": receive.getActualQ(),
+            "tcp": receive.getActualTCPPose()[:3],
+            "force": receive.getActualTCPForce()[:3],
             "robot_mode": receive.getRobotMode(),
             "safety_bits": receive.getSafetyStatusBits(),
             "runtime_state": receive.getRuntimeState(),
@@ -111,9 +121,10 @@ def main() -> None:
     requests: SimpleQueue[list[Any] | None] = SimpleQueue()
     threading.Thread(target=_read_requests, args=(requests,), daemon=True).start()
     session: Any = None
-    kicked = 0.0
+    kicked, parent = 0.0, os.getppid()
     try:
-        while True:
+        # A fork of the parent would keep our input open after its death.
+        while os.getppid() == parent:
             period = session.kick_period if session else None
             if period and time.monotonic() - kicked >= period:
                 session.kick()

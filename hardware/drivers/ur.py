@@ -14,11 +14,12 @@ from typing import Any
 
 import numpy as np
 
+from ...assets.robots import Robot
 from ...core.errors import missing_extra
 from ...core.pose import Pose
 from ...envs.motion.trajectory import Trajectory
 from . import rtde_worker
-from .interfaces import POLL_PERIOD, STALL_TIMEOUT, RobotFault, open_socket
+from .interfaces import POLL_PERIOD, STALL_TIMEOUT, Collision, Guards, RobotFault, check_force, open_socket
 from .pieces import straight_pieces
 
 RTDE_PORT = 30004
@@ -26,10 +27,12 @@ ARRIVAL_TOLERANCE = 0.002
 
 _CONNECT_TIMEOUT = 20.0
 _SHORTEST_RAMP = 0.1
+_MODEL_TOLERANCE = 0.015
 _ROBOT_RUNNING, _PROGRAM_PLAYING = 7, 2
+_PROTECTIVE_STOP = 0b100
 _SAFETY_STOPS = {
     0b11100000: "is in an emergency stop. Release the button, then power the arm on at the pendant",
-    0b100: "made a protective stop: it met something, or its payload is set wrongly. Unlock it at the pendant",
+    _PROTECTIVE_STOP: "made a protective stop: it met something, or its payload is wrong. Unlock it at the pendant",
     0b10000: "made a safeguard stop: a door or light curtain is open",
     0b11100001000: "reports a safety fault. See the pendant's log",
 }
@@ -43,13 +46,11 @@ class Tool:
 
 
 class UrArm:
-    def __init__(
-        self, address: str, flange: Callable[[np.ndarray], Pose], tool: Tool, link_timeout: float, watchdog: float
-    ) -> None:
+    def __init__(self, address: str, robot: Robot, tool: Tool, guards: Guards) -> None:
         if find_spec("rtde_control") is None:
             raise missing_extra("A UR arm", "hardware")
-        self._address, self._flange, self._tool = address, flange, tool
-        self._link_timeout, self._watchdog = link_timeout, watchdog
+        self._address, self._robot, self._tool = address, robot, tool
+        self._guards = guards
         self._worker: _Worker | None = None
         self._in_control = False
 
@@ -67,16 +68,17 @@ class UrArm:
         self.check()
         tcp = self._tool.T_flange_tcp
         tool = [*tcp.translation, *tcp.as_rotvec()], self._tool.mass, self._tool.centre_of_mass
-        if not self._call("take_control", *tool, self._watchdog, timeout=_CONNECT_TIMEOUT):
+        if not self._call("take_control", *tool, self._guards.watchdog, timeout=_CONNECT_TIMEOUT):
             self._state()
             raise RobotFault("The UR did not accept the tool offset and payload. See the pendant's log.")
+        self._check_model()
         self._in_control = True
 
     def follow(self, trajectory: Trajectory) -> None:
         if not self._in_control:
             raise RobotFault("The UR is not enabled.")
         ramp = max(trajectory.speed / trajectory.acceleration, _SHORTEST_RAMP)
-        first, last = (self._flange(joints) for joints in trajectory.joints[[0, -1]])
+        first, last = (self._robot.flange(joints) for joints in trajectory.joints[[0, -1]])
         # The controller's line is that of the tool's centre, which is the hand's only while the hand does not turn.
         if trajectory.straight and first.angle_to(last) < 0.02 and first.distance_to(last) > 0.005:
             self._move("moveL_FK", trajectory.joints[-1], trajectory.speed, ramp)
@@ -91,6 +93,7 @@ class UrArm:
             raise RobotFault("The UR refused a move. See the pendant's log.")
 
         def arrived(state: dict[str, Any]) -> bool:
+            check_force(state["force"], before["force"], self._guards.contact_force)
             # ur_rtde can report a move that never ran, so only the controller's own count and the joints are believed.
             finished = state["operation"] != before["operation"] and not state["operating"]
             return finished and np.abs(target - state["joints"]).max() < ARRIVAL_TOLERANCE
@@ -108,6 +111,17 @@ class UrArm:
 
     close = stop
 
+    def _check_model(self) -> None:
+        """Another kind of arm at this address would put the hand far from every path that was checked."""
+        self.wait(0.05)
+        state, robot = self._state(), self._robot
+        ours = robot.T_cell_base.inverse() @ robot.flange(state["joints"]) @ self._tool.T_flange_tcp
+        if (gap := np.linalg.norm(ours.translation - state["tcp"])) > _MODEL_TOLERANCE:
+            raise RobotFault(
+                f"The arm at {self._address} is not a {robot.name}: its controller has the hand {gap * 1000:.0f} mm "
+                "from where that model would. Check robot.model and the address."
+            )
+
     def _watch(self, done: Callable[[dict[str, Any]], bool], progress: str) -> None:
         mark, marked = np.inf, time.monotonic()
         while not done(state := self._state()):
@@ -121,23 +135,23 @@ class UrArm:
         state = self._call("state")
         for bits, meaning in _SAFETY_STOPS.items():
             if state["safety_bits"] & bits:
-                raise RobotFault(f"The UR {meaning}.")
+                raise (Collision if bits == _PROTECTIVE_STOP else RobotFault)(f"The UR {meaning}.")
         if state["robot_mode"] != _ROBOT_RUNNING:
             raise RobotFault("The UR's arm is off or its brakes are on. Start it at the pendant.")
         if self._in_control and state["runtime_state"] != _PROGRAM_PLAYING:
             raise RobotFault(
                 "The UR's program stopped. It was stopped at the pendant, "
-                f"or the watchdog heard nothing from this computer for {self._watchdog:g} s."
+                f"or the watchdog heard nothing from this computer for {self._guards.watchdog:g} s."
             )
         return state
 
     def _call(self, name: str, *arguments: object, timeout: float | None = None) -> Any:
         if self._worker is None:
             hint = "Check the address, the cable, and that RTDE is enabled under Settings, Security, Services."
-            open_socket(self._address, RTDE_PORT, self._link_timeout, "the UR", hint).close()
+            open_socket(self._address, RTDE_PORT, self._guards.link_timeout, "the UR", hint).close()
             self._worker = _Worker()
-            self._call("connect", self._address, self._link_timeout, timeout=_CONNECT_TIMEOUT)
-        answer = self._worker.call([name, *arguments], timeout or 2 * self._link_timeout + 3)
+            self._call("connect", self._address, self._guards.link_timeout, timeout=_CONNECT_TIMEOUT)
+        answer = self._worker.call([name, *arguments], timeout or 2 * self._guards.link_timeout + 3)
         if "value" not in answer:
             self.stop()
             raise RobotFault(_explain(self._address, answer.get("error")))

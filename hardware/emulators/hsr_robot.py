@@ -40,12 +40,13 @@ class HsrRobot:
     def _publish_state(self) -> None:
         plant, bridge = self._plant, self._bridge
         header, joints = bridge.header(plant.time), plant.joints
-        spring = 0.0 if plant.fingers_moving else self._effort / _SPRING_STIFFNESS
+        spring = 0.0 if plant.fingers_moving or plant.commanded_width > 0 else self._effort / _SPRING_STIFFNESS
         hand = [hsr_hand.motor_angle(plant.width) - spring, spring, spring]
         names = [*hsr.JOINTS[3:], hsr_hand.MOTOR, *hsr_hand.SPRINGS]
         bridge.publish(hsr_session.JOINT_STATES, {"header": header, "name": names, "position": [*joints[3:], *hand]})
         place = {"actual" if self._version == 1 else "feedback": {"positions": _moved(T_ODOM_BASE, joints[:3])}}
         bridge.publish(hsr_session.BASE_STATE, {"header": header, "joint_names": hsr.JOINTS[:3]} | place)
+        bridge.publish(hsr_session.WRENCH, {"wrench": {"force": {"x": 1.0, "y": -0.5, "z": -plant.force}}})
         if "emergency_stop" in plant.faults or not plant.busy:
             bridge.publish(hsr_session.STOP_BUTTON, {"data": "emergency_stop" in plant.faults})
 

@@ -35,6 +35,7 @@ JOINT_OFFSET, JOINT_SAG = np.radians(0.12), np.radians(0.03)
 
 _STEPS = 4
 _BRAKING_TIME = 0.1
+_CONTACT = 25.0
 _SETTLING_TIME, _HOLDING_TIME = 0.3, 6.0
 """Physics goes on for so long after the last motion: with an empty hand, and with a full one."""
 
@@ -93,6 +94,7 @@ class Plant:
         """Put the robot somewhere at once, as a hand would. For the world's thread."""
         self.commanded, self.commanded_width = joints.copy(), width
         self.world.teleport(self.true_joints(joints), width)
+        self.force = self._last_force = 0.0
         self.placements, self.epoch = self.placements + 1, self.epoch + 1
         self._read()
 
@@ -148,7 +150,9 @@ class Plant:
             began = time.monotonic()
             if self.busy:
                 self._step()
-                self._work(_STEPS * World.TIME_STEP / self.speed - (time.monotonic() - began))
+                # A client answers a contact in real time, so the world must not run ahead of it then.
+                speed = min(self.speed, 1) if self.moving and self._last_force > _CONTACT else self.speed
+                self._work(_STEPS * World.TIME_STEP / speed - (time.monotonic() - began))
             else:
                 self._work(0.02)
                 self.time += min(time.monotonic() - began, 0.05) * self.speed
@@ -185,6 +189,7 @@ class Plant:
         self.commanded = targets[-1]
         self.time += seconds
         self._read()
+        self._feel()
         if self._moves or self._fingers_moving:
             self._conclude(seconds)
         elif not self.busy:
@@ -199,6 +204,11 @@ class Plant:
         self._fingers_moving = self._fingers_moving and self.world.gripper_moving()
         if not (self._moves or self._fingers_moving):
             self._still_from = self.time + (_HOLDING_TIME if self.world.held() else _SETTLING_TIME)
+
+    def _feel(self) -> None:
+        """Like a sensor's filter, this passes over the solver's spikes."""
+        _, force = self.world.contacts()
+        self.force, self._last_force = min(force, self._last_force), force
 
     def _read(self) -> None:
         self.joints = self.commanded + self.world.joints() - self.true_joints(self.commanded)

@@ -14,7 +14,7 @@ _OVERCURRENT, _NOT_ACTIVATED = 14, 7
 class RobotiqSocket:
     def __init__(self, plant: Plant) -> None:
         self._plant = plant
-        self._registers = dict.fromkeys(("ACT", "GTO", "ATR", "ADR", "POS", "SPE", "FOR"), 0)
+        self._registers: dict[str, int] = dict.fromkeys(("ACT", "GTO", "ATR", "ADR", "POS", "SPE", "FOR"), 0)
 
     async def serve(self, ports: Ports) -> None:
         await ports.listen(robotiq.PORT, self._talk)

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import shutil
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -18,6 +19,7 @@ import tomlkit
 from ...core.errors import GraspGymError, InputError, missing_extra
 from ...core.files import atomic_path
 from ...envs.cell import Cell, load_cell
+from ...envs.make import make_cell
 from ...envs.setup import Setup
 from ..settings import require_loopback
 from .remote import Remote, serve_remote
@@ -28,7 +30,7 @@ _STARTUP_TIMEOUT = 180
 
 @dataclass(frozen=True)
 class Emulator:
-    cell: Cell = field(default_factory=Cell)
+    cell: Cell = field(default_factory=make_cell)
     address: str = "127.0.0.1"
     ros: int = 2
     speed: float = 1.0
@@ -51,7 +53,7 @@ class Emulator:
         """The cell with which graspgym finds this emulator."""
         setup = Setup(self.cell, {})
         # It shares a computer with its client, which may keep it waiting far longer than a network would.
-        real: dict[str, Any] = {"address": self.address, "link_timeout": 5.0}
+        real: dict[str, Any] = {"address": self.address, "link_timeout": 5.0, "camera_timeout": 20.0}
         real |= {"ros": self.ros} if setup.robot.name == "hsr" else {"watchdog": 3.0}
         real |= {"emulator_key": self.key, "unattended": unattended}
         if not self.calibrated:
@@ -62,6 +64,8 @@ class Emulator:
 
     def write_cell(self, path: Path, unattended: bool = True) -> None:
         values = self.client_cell(unattended).model_dump(mode="json", exclude_unset=True, exclude_none=True)
+        if path.exists():
+            shutil.copy(path, path.with_name(path.name + ".bak"))
         with atomic_path(path) as partial:
             partial.touch(mode=0o600)  # Whoever has the key can run code in the emulator.
             partial.write_text(tomlkit.dumps({"format_version": 1} | values), encoding="utf-8")

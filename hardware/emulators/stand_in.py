@@ -55,6 +55,11 @@ class EmulatedOperator:
             self._person.take_away(name)
         self._remote.call("take_away")
 
+    def move_clear(self) -> None:
+        if self._person:
+            self._person.move_clear()
+        self._remote.call("park")
+
     def park(self) -> None:
         if self._person:
             self._person.park()

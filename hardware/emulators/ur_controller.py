@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
+import cv2
 import numpy as np
 from scipy.interpolate import make_interp_spline
 
@@ -24,7 +25,7 @@ _READY, _DONE = 1, 2
 _MOVE_J, _MOVE_L_FK, _SET_PAYLOAD, _SET_TCP, _STOP_J, _SET_WATCHDOG, _STOP_SCRIPT = 1, 4, 17, 29, 34, 35, 255
 _FIELD_TYPES = {
     r"timestamp|(in|out)put_double_register_\d+": "DOUBLE",
-    r"actual_q|external_force_torque": "VECTOR6D",
+    r"actual_q|actual_TCP_(pose|force)|external_force_torque": "VECTOR6D",
     r"runtime_state|(robot|safety)_status_bits": "UINT32",
     r"robot_mode|(in|out)put_int_register_\d+": "INT32",
 }
@@ -120,6 +121,8 @@ class UrController:
             "output_int_register_2": (self._operations % 128) << 24 | self._moving << 15,
             "output_int_register_0": self._handshake,
             "actual_q": self._plant.joints,
+            "actual_TCP_pose": self._tcp_pose(),
+            "actual_TCP_force": [3.0, -2.0, self._plant.force, 0, 0, 0],
             "robot_mode": 3 if self._has("emergency_stop") else 7,
             "robot_status_bits": 1 | self._playing << 1,
             "safety_status_bits": stopped or 1,
@@ -128,6 +131,11 @@ class UrController:
         for writer, names in self._subscribers.items():
             values = [value for name in names for value in np.atleast_1d(outputs.get(name, 0)).tolist()]
             _send(writer, b"U", struct.pack(">B" + _layout(names), 1, *values))
+
+    def _tcp_pose(self) -> list[float]:
+        robot, tcp = self._plant.robot, self._plant.settings.get("tcp", [0] * 6)
+        pose = robot.T_cell_base.inverse() @ robot.flange(self._plant.joints) @ Pose.from_rotvec(tcp[3:], tcp[:3])
+        return [*pose.translation, *cv2.Rodrigues(pose.rotation)[0].ravel()]
 
     async def _talk_rtde(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         outputs: list[str] = []

@@ -17,6 +17,11 @@ from graspgym.hardware.operators import Declined
 
 ROBOTS = {"ur5": ("ur5", 2), "ur5e": ("ur5e", 2), "hsr-ros1": ("hsr", 1), "hsr-ros2": ("hsr", 2)}
 FAST = 30
+BRISK = {
+    "limits": {"joint_speed": 2.0, "joint_acceleration": 6.0, "tool_speed": 0.25, "tool_acceleration": 2.0},
+    "real.watchdog": 4.0,
+}
+"""Less to simulate, and fewer of the HSR's pauses."""
 
 
 @pytest.fixture(scope="session")
@@ -67,7 +72,7 @@ class Emulated:
         """An environment on the blocks, with `self.operator` as its operator."""
         self.operator = Witness(self.remote, self.blocks.objects)
         task = FixedScenes(self.blocks.objects, [scene or self.blocks.scene], clears=clears)
-        cell = self.emulator.client_cell().changed(changes or {})
+        cell = self.emulator.client_cell().changed(BRISK | (changes or {}))
         backend_options = {"operator": self.operator, "frames": options.pop("frames", None)}
         env = make_env(task, backend="real", config=cell, backend_options=backend_options, **options)
         self.closing.callback(env.close)

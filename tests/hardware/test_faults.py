@@ -54,8 +54,8 @@ def assert_stays_still(cell, env, held=()):
     assert (after.travel, after.finger_commands, after.held) == (before.travel, before.finger_commands, held)
 
 
-def holding_the_block(cell, **changes):
-    env = cell.env(changes)
+def holding_the_block(cell):
+    env = cell.env()
     env.reset(seed=0)
     env.motion.pick(cell.blocks.grasp("red"))
     return env
@@ -162,11 +162,26 @@ def test_a_device_that_fails_between_moves_halts_the_robot(emulated, blocks, mon
     env = cell.env()
     env.reset(seed=0)
     monkeypatch.setattr("graspgym.hardware.drivers.ur.STALL_TIMEOUT", 1)
+    if "camera" in fault or "frames" in fault:
+        monkeypatch.setattr(env.rig.backend.devices.camera, "_timeout", 3 if "hsr" in robot else 1)
     cell.remote.call("inject", fault)
     with fails(RobotFault, message):
         env.motion.observe()
         env.motion.pick(blocks.grasp("red"))
     assert_stays_still(cell, env)
+
+
+@pytest.mark.parametrize("robot", ["ur5e", "hsr-ros2"])
+def test_a_hand_that_meets_something_unseen_stops_and_loses_the_trial(emulated, blocks, robot):
+    cell = emulated(robot)
+    env = cell.env(scene=Scene(blocks.placements[1:], (0,)))
+    env.reset(seed=0)
+    cell.remote.call("lay_out", Scene(blocks.placements, (1,), settling="pin"), np.random.default_rng(0))
+    observation, *_, info = env.step(grasp_action(blocks.grasp("red", (0, 0.039, -0.02))))
+    assert info["cause"] == "collision"
+    assert "met something" in info["details"]["message"]
+    assert cell.operator.asked == ["move", "move"]
+    assert observation["joints"] == pytest.approx(env.setup.views[0], abs=0.005)
 
 
 def test_a_camera_that_was_knocked_is_noticed_before_the_pick(emulated, blocks):
@@ -179,6 +194,11 @@ def test_a_camera_that_was_knocked_is_noticed_before_the_pick(emulated, blocks):
     with fails(RobotFault, "graspgym calibrate"):
         env.step(grasp_action(blocks.grasp("red", (0, 0, 0.1))))
     assert cell.status().travel == travel
+
+
+def test_another_arm_than_the_cell_file_has_is_refused(emulated):
+    with fails(RobotFault, "is not a ur5:"):
+        emulated("ur5e").env({"robot.model": "ur5", "real.calibration.robot": "ur5"}).reset(seed=0)
 
 
 def test_another_camera_than_the_calibrated_one_is_refused(emulated):

@@ -35,7 +35,11 @@ def test_on_a_sheet_the_outline_tells_twins_apart(emulated, blocks, monkeypatch)
     placements = blocks.placements[0], Placement("twin", Pose.from_translation((-0.1, -0.05, 0.04)))
     env = emulated("ur5").env(scene=Scene(placements, (0,), T_cell_board=T_cell_board))
     env.reset(seed=0)
-    assert env.step(grasp_action(blocks.grasp("red", (-0.16, 0, 0))))[4]["cause"] == "wrong object"
+    info = env.step(grasp_action(blocks.grasp("red")))[4]
+    assert (info["success"], info["hit"]) == (True, ())
+    env.reset(seed=0)
+    info = env.step(grasp_action(blocks.grasp("red", (-0.16, 0, 0))))[4]
+    assert (info["cause"], info["hit"]) == ("wrong object", ("twin",))
     found = env.rig.stage.T_cell_board
     assert found.distance_to(T_cell_board) < 0.003
     assert np.degrees(found.angle_to(T_cell_board)) == pytest.approx(0, abs=0.4)
