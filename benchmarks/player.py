@@ -127,14 +127,20 @@ class Player:
     ) -> tuple[Action, Trace | None, Fault | None]:
         checkpoint(step, self.settings.seconds_to_decide)
         start = time.perf_counter()
-        try:
-            action = agent.act(observation)
-            read_action(action)
-        except (Exception, SystemExit) as error:
-            lines = traceback.format_exception(type(error), error, error.__traceback__ and error.__traceback__.tb_next)
-            return no_grasp(), None, Fault("agent error", "".join(lines))
-        finally:
-            checkpoint(None, SIMULATOR_TIMEOUT)
-        trace = found if isinstance(found := getattr(agent, "trace", None), Trace) else None
+        action, fault = _guarded(agent, observation)
+        checkpoint(None, SIMULATOR_TIMEOUT)
+        trace = found if isinstance(found := getattr(agent, "trace", None), Trace) and not fault else None
         seconds.update(trace.seconds if trace and trace.seconds else {"agent": time.perf_counter() - start})
-        return action, trace, None
+        return action, trace, fault
+
+
+def _guarded(agent: Agent, observation: Observation) -> tuple[Action, Fault | None]:
+    try:
+        action = agent.act(observation)
+        read_action(action)
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        lines = traceback.format_exception(type(error), error, error.__traceback__ and error.__traceback__.tb_next)
+        return no_grasp(), Fault("agent error", "".join(lines))
+    return action, None

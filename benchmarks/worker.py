@@ -91,8 +91,7 @@ class _Process:
 
     def __init__(self, preload: str) -> None:
         descriptor, name = mkstemp(prefix="graspgym-stack-")
-        os.close(descriptor)
-        self._stack_file = Path(name)
+        self._stack, self._stack_file = os.fdopen(descriptor, errors="replace"), Path(name)
         # -P keeps a user's own `random.py` from shadowing ours. Its own session keeps Ctrl-C for the parent.
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__package__}.worker_loop import serve; serve()", name, preload],
@@ -125,10 +124,11 @@ class _Process:
     def stop(self) -> None:
         self._child.kill()
         with suppress(BrokenPipeError), self._child:
-            self._stack_file.unlink(missing_ok=True)
+            self._stack.close()
+        self._stack_file.unlink(missing_ok=True)
 
     def _post_mortem(self, status: int, note: Any) -> Lost:
-        stack = self._stack_file.read_text(errors="replace")
+        stack = self._stack.read()
         if stack.startswith("Timeout"):
             return Lost("ran out of time", True, stack, note)
         reason = f"exited with status {status}" if status >= 0 else f"was ended by {signal.Signals(-status).name}"

@@ -6,6 +6,7 @@ import pickle
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
@@ -28,7 +29,9 @@ class _Inside:
     current: "_Inside | None" = None
 
     def __init__(self, stack_file: Path) -> None:
-        self._stack_file, self._stack = stack_file, stack_file.open("w")
+        self._stack = stack_file.open("w")
+        with suppress(OSError):  # The parent has it open too. Without a name, no kill can leave it behind.
+            stack_file.unlink()
         faulthandler.enable(self._stack, all_threads=False)
         # The streams become private, so that a job's `print` or `input` can't corrupt them.
         self._requests, self._replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -62,7 +65,7 @@ class _Inside:
             while True:
                 self.inbox.put(pickle.load(self._requests))
         except (EOFError, pickle.UnpicklingError):
-            self._stack_file.unlink(missing_ok=True)
+            pass
         except Exception:
             traceback.print_exc()
         os._exit(1)
@@ -74,7 +77,8 @@ def serve() -> None:
     parent_path, pickled_start, timeout = inside.inbox.get()
     sys.path += [folder for folder in parent_path if folder not in sys.path]
     handlers = []
-    inside.answer(lambda: handlers.append(pickle.loads(pickled_start)()))
+    inside.answer(lambda start: handlers.append(pickle.loads(start)()), pickled_start)
+    del pickled_start  # It holds a second copy of every mesh.
     while handlers:
         job = inside.inbox.get()
         inside.allow(timeout)

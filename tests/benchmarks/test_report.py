@@ -42,6 +42,8 @@ def test_the_report_works_alone_in_a_browser(made_up_run, pictures, page, tmp_pa
 
     assert "40.0%" in page.inner_text("#success") and "owned" not in page.title()
     assert HOSTILE in page.inner_text("#objects") and "=1+1" in page.inner_text("#objects")
+    low_error, high_error = (point.bounding_box() for point in page.locator("#pose-error circle").all())
+    assert low_error["x"] < high_error["x"] and low_error["y"] < high_error["y"]
     assert page.locator("article:visible").count() == 3
     page.click("#causes >> text=slipped")
     assert page.locator("article:visible").count() == 2
