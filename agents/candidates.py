@@ -6,19 +6,20 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
-from scipy.spatial import KDTree
+from scipy.spatial import ConvexHull, KDTree
 
 from ..assets.cache import cached_arrays
-from ..assets.convex import PARTS_VERSION, mass_properties
+from ..assets.convex import PARTS_VERSION, convex_parts, mass_properties
 from ..assets.objects import ObjectModel
 from ..assets.resting import resting_poses
 from ..assets.robots import Gripper
-from ..core.mesh import SurfaceSamples
+from ..core.mesh import Mesh, SurfaceSamples
 from ..core.pose import Pose
+from ..core.shapes import joined
 from ..envs.motion.collision import TIP_HEIGHT
 from .closing import try_closing
 
-_VERSION = 3
+_VERSION = 4
 _SURFACE_POINTS = 4000
 _LINES = 350
 _TURNS = 14
@@ -83,7 +84,7 @@ def candidates(model: ObjectModel, gripper: Gripper) -> Candidates:
 def measured(poses: np.ndarray, model: ObjectModel, gripper: Gripper) -> Candidates:
     """Those of the poses (n, 4, 4) at which the gripper can close on the object and hold it."""
     surface = _surface(model)
-    poses, measures = try_closing(poses, surface.points, surface.normals, gripper)
+    poses, measures = try_closing(poses, surface.points, surface.normals, _hulls(model), gripper)
     widths, openings, room, quality = measures[:, :4].T
     return Candidates(poses, widths, openings, room, quality, measures[:, 4:])
 
@@ -91,6 +92,16 @@ def measured(poses: np.ndarray, model: ObjectModel, gripper: Gripper) -> Candida
 @lru_cache(maxsize=4)
 def _surface(model: ObjectModel) -> SurfaceSamples:
     return model.simplified().sample(_SURFACE_POINTS, np.random.default_rng(0))
+
+
+@lru_cache(maxsize=4)
+def _hulls(model: ObjectModel) -> np.ndarray:
+    """Points on the convex parts where they bridge a hollow, which a finger can't enter in physics."""
+    parts = joined(*(Mesh(part, ConvexHull(part, qhull_options="QJ").simplices) for part in convex_parts(model)))
+    points = parts.sample(_SURFACE_POINTS // 2, np.random.default_rng(0)).points
+    dense = model.simplified().sample(10 * _SURFACE_POINTS, np.random.default_rng(0))
+    nearest = KDTree(dense.points).query(points, eps=0.2)[1]
+    return points[np.sum((points - dense.points[nearest]) * dense.normals[nearest], axis=1) > 0.002]
 
 
 def _sample(model: ObjectModel, gripper: Gripper) -> Candidates:
@@ -108,7 +119,7 @@ def _sample(model: ObjectModel, gripper: Gripper) -> Candidates:
         T_table_object = resting.T_table_object
         upright = T_table_object.inverse().matrix @ _from_above(T_table_object.apply(surface.points), gripper, rng)
         kept += _improved(found + measured(upright, model, gripper), model, T_table_object, gripper, rng)
-    return kept
+    return kept[np.unique(kept.poses, axis=0, return_index=True)[1]]
 
 
 def _improved(

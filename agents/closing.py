@@ -35,9 +35,12 @@ class _Hand(NamedTuple):
 
 
 def try_closing(
-    poses: np.ndarray, points: np.ndarray, normals: np.ndarray, gripper: Gripper
+    poses: np.ndarray, points: np.ndarray, normals: np.ndarray, hulls: np.ndarray, gripper: Gripper
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The grasps that hold, centred between their contacts; and for each: width, opening, room, quality, contact."""
+    """The grasps that hold, centred between their contacts; and for each: width, opening, room, quality, contact.
+
+    `hulls` are more points that the open hand must avoid.
+    """
     widths = np.linspace(0, gripper.max_opening, _STEPS + 1)
     hand = _Hand(
         gripper.max_opening,
@@ -52,7 +55,7 @@ def try_closing(
         gripper.grasp_depth(widths),
     )
     poses, measures = poses.copy(), np.zeros((len(poses), 7))
-    _close_all(poses, np.ascontiguousarray(points.T), normals, hand, measures)
+    _close_all(poses, np.ascontiguousarray(np.concatenate([points, hulls]).T), normals, hand, measures)
     holds = measures[:, 3] > 0.02
     return poses[holds], measures[holds]
 
@@ -68,7 +71,7 @@ def _close_all(poses: np.ndarray, points: np.ndarray, normals: np.ndarray, hand:
             for i in range(points.shape[1]):
                 local[axis, i] = a * (points[0, i] - ox) + b * (points[1, i] - oy) + c * (points[2, i] - oz)
         count = 0
-        for i in range(points.shape[1]):
+        for i in range(len(normals)):
             if (abs(local[0, i]) < hand.half_width + 0.005) & (local[2, i] > -0.04) & (local[2, i] < hand.half_length):
                 buffer[count, 0], buffer[count, 1], buffer[count, 2] = local[0, i], local[1, i], local[2, i]
                 buffer[count, 3] = pose[0, 1] * normals[i, 0] + pose[1, 1] * normals[i, 1] + pose[2, 1] * normals[i, 2]
@@ -167,7 +170,13 @@ def _contact(near: np.ndarray, low: float, high: float, x: float, z: float, hand
     a, b = patches[0], patches[1]
     if a[0] == 0 or b[0] == 0:
         return 0.0, 0.0, 0.0
-    square = _unit((min(a[1] / a[0], b[1] / b[0]) - 0.78) / 0.2)
+    square = 1.0
+    for side in range(2):
+        facing = _unit((patches[side, 1] / patches[side, 0] - 0.78) / 0.2)
+        # An edge or a corner is as good as square if it meets the inside of the pad, and a slope never does.
+        inside = max(x - patches[side, 4], patches[side, 6] - x) < hand.half_width - 0.003
+        inside &= root + 0.008 < patches[side, 3] / patches[side, 0] < tip - 0.005
+        square *= max(np.sqrt(facing) * min(1.0, 2 * facing), 0.5 * inside)
     # Patches that do not face each other twist the object out of the grip.
     apart = max(a[4] - b[6], b[4] - a[6], a[5] - b[7], b[5] - a[7])
     aligned = _unit(1 - apart / (0.3 * (last - first) + 0.002))

@@ -19,7 +19,7 @@ _BATCH = 60
 _MAX_RATED = 4000
 _NEARLY_BEST = 0.85
 _GRAVITY = 9.81
-_PAD_LEVER, _PAD_SPAN = 0.005, 0.04
+_PAD_LEVER, _PAD_SPAN = 0.005, 0.025
 """How well the pads resist a twist about the closing axis, and about the others."""
 _CELL = 0.01
 

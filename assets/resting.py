@@ -55,7 +55,7 @@ def fits_at_half_height(model: ObjectModel, T_cell_object: Pose, max_opening: fl
 
 
 def _narrowest_part(triangles: np.ndarray, level: float) -> float:
-    """The least width of any connected part of the cross-section, or of a wall that faces a hollow."""
+    """The least width of any connected part of the cross-section, or of a wall that faces an open hollow."""
     above = triangles[..., 2] > level
     cut = above.any(axis=1) & ~above.all(axis=1)
     if not cut.any():
@@ -66,7 +66,9 @@ def _narrowest_part(triangles: np.ndarray, level: float) -> float:
     for crossing in (~above & np.roll(above, 1, axis=1), above & ~np.roll(above, 1, axis=1)):
         a, b = corners[crossing], previous[crossing]
         ends.append((a + (b - a) * (level - a[:, 2:]) / (b[:, 2:] - a[:, 2:]))[:, :2])
-    return min(_outer_width(np.stack(ends, axis=1)), _wall_thickness(*ends))
+    return min(
+        _outer_width(np.stack(ends, axis=1)), _wall_thickness(*ends, triangles[(triangles[..., 2] > level).all(axis=1)])
+    )
 
 
 def _outer_width(segments: np.ndarray) -> float:
@@ -77,7 +79,7 @@ def _outer_width(segments: np.ndarray) -> float:
     return min(min(cv2.minAreaRect(contour)[1]) for contour in contours) * _PIXEL
 
 
-def _wall_thickness(starts: np.ndarray, ends: np.ndarray) -> float:
+def _wall_thickness(starts: np.ndarray, ends: np.ndarray, overhead: np.ndarray) -> float:
     """Rays from each segment, along its normal, find the hollow in front of it and the thickness behind."""
     lengths = np.linalg.norm(ends - starts, axis=1)
     along, middles = (ends - starts) / np.maximum(lengths, 1e-12)[:, None], (starts + ends) / 2
@@ -89,8 +91,21 @@ def _wall_thickness(starts: np.ndarray, ends: np.ndarray) -> float:
     in_front = np.where(crosses & (distances > 0), distances, np.inf).min(axis=1)
     behind = np.where(crosses & (distances < 0), -distances, np.inf).min(axis=1)
     behind[~np.isfinite(in_front) | (in_front < _FINGER_ROOM)] = np.inf
+    walls = np.flatnonzero(np.isfinite(behind))
+    behind[walls[_covered(middles[walls] + frames[1, walls] * _FINGER_ROOM / 2, overhead)]] = np.inf
     order = np.argsort(behind)
     return float(behind[order][lengths[order].cumsum() >= _SHORTEST_WALL].min(initial=np.inf))
+
+
+def _covered(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """Which of the points (n, 2) are under a triangle."""
+    if not len(points):
+        return np.zeros(0, bool)
+    pixels = np.rint((points - points.min(axis=0)) / _PIXEL).astype(np.int32)
+    roof = np.zeros(pixels.max(axis=0)[::-1] + 1, np.uint8)
+    for triangle in np.rint((triangles[..., :2] - points.min(axis=0)) / _PIXEL).astype(np.int32):
+        cv2.fillConvexPoly(roof, triangle, (1,))
+    return roof[pixels[:, 1], pixels[:, 0]] > 0
 
 
 def _find_resting_poses(model: ObjectModel) -> dict[str, np.ndarray]:

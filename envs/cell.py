@@ -17,7 +17,10 @@ from ..core.errors import unknown_name
 from ..core.pose import Pose
 
 FORMAT_VERSION = 1
-CAUTIOUS_LIMITS = {"joint_speed": 0.5, "joint_acceleration": 1.0, "tool_speed": 0.1, "tool_acceleration": 0.5}
+CAUTIOUS = {
+    "limits": {"joint_speed": 0.5, "joint_acceleration": 1.0, "tool_speed": 0.1, "tool_acceleration": 0.5},
+    "gripper": {"force": 40.0},
+}
 
 Number = Annotated[float, Field(strict=True)]
 Coordinate = Annotated[Number, Field(ge=-10, le=10)]
@@ -87,7 +90,7 @@ class Obstacle(Table):
 
 
 class GripperSettings(Table):
-    force: Number = Field(40.0, gt=0, le=235)
+    force: Number = Field(80.0, gt=0, le=235)
     speed: Number = Field(0.1, ge=0.005, le=0.15)
     friction: Number = Field(1.0, ge=0, le=3)
     max_opening: Number | None = Field(None, ge=0.01, le=0.3)
@@ -139,9 +142,9 @@ class Cell(Table):
         return self.changed({f"camera.{key}": value for key, value in vars(intrinsics).items()})
 
     def cautious(self) -> Cell:
-        """With low speeds wherever the file gave none, for a real robot."""
-        unset = CAUTIOUS_LIMITS.keys() - self.limits.model_fields_set
-        return self.changed({f"limits.{key}": CAUTIOUS_LIMITS[key] for key in sorted(unset)})
+        """With low speeds and a low force wherever the file gave none, for a real robot."""
+        given = self.model_dump(exclude_unset=True)
+        return self.changed({table: values | given.get(table, {}) for table, values in CAUTIOUS.items()})
 
 
 def load_cell(path: Path | str) -> Cell:

@@ -15,7 +15,7 @@ from .paths import hand_line, joint_path
 
 Fault = Literal["unreachable", "collision"]
 
-LIFT = 0.15
+LIFT = 0.18
 _HALF_TURN = Pose.from_rotvec((0, 0, np.pi))
 _MAX_POSTURES = 10
 _ROUNDING = 1e-4

@@ -51,6 +51,7 @@ def test_a_wide_bowl_fits_by_its_wall():
     bowl = builtin_object("bowl", painted=True)
     assert bowl.mesh.extents[:2].min() > OPENING
     assert fits_at_half_height(bowl, Pose.identity(), OPENING)
+    assert not fits_at_half_height(bowl, Pose.from_rotvec((np.pi, 0, 0), (0, 0, 0.055)), OPENING)
 
 
 def test_a_knob_makes_a_wide_lid_fit_but_not_at_half_height():

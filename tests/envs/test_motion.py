@@ -124,7 +124,7 @@ def test_a_blocked_line_is_planned_around():
 def test_an_object_is_carried_over_a_tower_and_put_down(robot):
     env = started(robot=robot)
     env.motion.pick(GRASP)
-    env.motion.put_down(Pose.from_translation((-0.48, -0.05, -0.15)) @ env.motion.hand())
+    env.motion.put_down(Pose.from_translation((-0.48, -0.05, -0.18)) @ env.motion.hand())
     np.testing.assert_allclose(env.rig.simulation.world.center(0), (-0.33, -0.05, 0.02), atol=0.005)
     assert env.rig.backend.touched == {0}
 
