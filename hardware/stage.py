@@ -14,6 +14,7 @@ from ..envs.motion.motion import Motion
 from ..envs.scene import Scene
 from .backend import RealBackend
 from .boards import GRASPA
+from .drivers.interfaces import RobotFault
 from .frame_log import FrameLog
 
 
@@ -37,6 +38,7 @@ class RealStage:
         if self._log:
             self._log.wanted = Counter(self.on_table)
         self.operator.lay_out(scene, rng)
+        self._restart_if_stopped()
         return dict(self.wanted)
 
     def after_pick(self, motion: Motion, outcome: Outcome) -> dict[str, int]:
@@ -47,6 +49,7 @@ class RealStage:
             self.picked(outcome.object)
             if self.wanted:
                 self.operator.take_away(outcome.object)
+                self._restart_if_stopped()
         return dict(self.wanted)
 
     def _empty_hand(self, motion: Motion) -> None:
@@ -82,6 +85,16 @@ class RealStage:
         self.on_table.remove(name)
         if self._log:
             self._log.wanted = Counter(self.on_table)
+
+    def _restart_if_stopped(self) -> None:
+        """An operator who reaches into the cell may well have pressed a stop, or opened a guard."""
+        if self._dry_run:
+            return
+        try:
+            self.backend.wait(0)
+        except RobotFault as fault:
+            self.operator.allow_motion(str(fault))
+            self.backend.enable()
 
     def _start(self) -> None:
         """At first, and after every stop."""

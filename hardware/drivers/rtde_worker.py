@@ -37,7 +37,7 @@ class Session:
         self._address = address
         self._receive = RTDEReceiveInterface(address, 125, VARIABLES)
         self._control: Any = None
-        self.kick_period: float | None = None
+        self.watchdog: float | None = None
         threading.Thread(target=self._exit_on_silence, args=(link_timeout,), daemon=True).start()
 
     def state(self) -> dict[str, Any]:
@@ -66,10 +66,12 @@ class Session:
         from rtde_control import RTDEControlInterface  # pyright: ignore[reportMissingImports]
 
         self._control = control = RTDEControlInterface(self._address, 125)
-        self.kick_period = min(watchdog / 5, 0.1)
+        self.watchdog = watchdog
         return control.setTcp(tcp) and control.setPayload(mass, centre) and control.setWatchdog(1 / watchdog)
 
     def move(self, kind: str, joints: list[float], speed: float, acceleration: float) -> bool:
+        if not self._receive.isConnected():
+            os._exit(1)
         # Asynchronous, since a blocking move starves the watchdog and can't be aborted.
         return getattr(self._control, kind)(joints, speed, acceleration, True)
 
@@ -100,7 +102,7 @@ class Session:
     def _exit_on_silence(self, link_timeout: float) -> None:
         """A lost link raises nothing: the controller's clock just stands still. Leave before ur_rtde reconnects."""
         last, silent_checks = None, 0
-        while silent_checks < 10:
+        while silent_checks < 10 and self._receive.isConnected():
             # Counting checks, not seconds, keeps a stall of this process from looking like one of the link.
             time.sleep(link_timeout / 10)
             stamp = self._receive.getTimestamp()
@@ -114,42 +116,58 @@ def _read_requests(requests: SimpleQueue[list[Any] | None]) -> None:
     requests.put(None)
 
 
-def main() -> None:
-    # ur_rtde prints to the standard output, so answers go through a copy of it.
-    answers = os.fdopen(os.dup(1), "w", buffering=1)
-    os.dup2(2, 1)
-    requests: SimpleQueue[list[Any] | None] = SimpleQueue()
-    threading.Thread(target=_read_requests, args=(requests,), daemon=True).start()
-    session: Any = None
-    kicked, parent = 0.0, os.getppid()
-    try:
+class Server:
+    def __init__(self) -> None:
+        # ur_rtde prints to the standard output, so answers go through a copy of it.
+        self._answers = os.fdopen(os.dup(1), "w", buffering=1)
+        os.dup2(2, 1)
+        self._requests: SimpleQueue[list[Any] | None] = SimpleQueue()
+        threading.Thread(target=_read_requests, args=(self._requests,), daemon=True).start()
+        self.session: Session | None = None
+
+    def run(self) -> None:
+        """Until the parent closes our input, dies, or stops watching a move."""
+        parent, heard, kicked = os.getppid(), 0.0, 0.0
         # A fork of the parent would keep our input open after its death.
         while os.getppid() == parent:
-            period = session.kick_period if session else None
-            if period and time.monotonic() - kicked >= period:
+            session = self.session
+            watchdog = session.watchdog if session else None
+            if session and watchdog and time.monotonic() - kicked >= watchdog / 10:
                 session.kick()
                 kicked = time.monotonic()
             try:
-                request = requests.get(timeout=period)
+                request = self._requests.get(timeout=watchdog and watchdog / 10)
             except Empty:
+                if session and watchdog and time.monotonic() - heard > watchdog and session.state()["operating"]:
+                    return
                 continue
             if request is None:
-                break
-            name, *arguments = request
-            try:
-                if name == "connect":
-                    session, answer = Session(*arguments), {"value": None}
-                else:
-                    answer = {"value": getattr(session, name)(*arguments)}
-            except (RuntimeError, ValueError) as error:
-                answer = {"error": str(error)}
-            print(json.dumps(answer), file=answers)
+                return
+            print(json.dumps(self._answer(*request)), file=self._answers)
+            heard = time.monotonic()
+
+    def _answer(self, name: str, *arguments: Any) -> dict[str, Any]:
+        try:
+            if name == "connect":
+                self.session = Session(*arguments)
+                return {"value": None}
+            return {"value": getattr(self.session, name)(*arguments)}
+        except (RuntimeError, ValueError) as error:
+            return {"error": str(error)}
+
+
+def main() -> None:
+    """Leaves by `os._exit`, which frees nothing."""
+    server, status = Server(), 1
+    try:
+        server.run()
     finally:
         threading.Timer(RELEASE_TIMEOUT, os._exit, (1,)).start()
-        if session:
-            with suppress(RuntimeError):
-                session.release()
-        os._exit(0)
+        with suppress(RuntimeError):
+            if server.session:
+                server.session.release()
+            status = 0
+        os._exit(status)
 
 
 if __name__ == "__main__":

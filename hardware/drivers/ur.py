@@ -1,6 +1,7 @@
 """A UR5 or UR5e through ur_rtde, which runs in `rtde_worker`'s process."""
 
 import json
+import socket
 import subprocess
 import sys
 import threading
@@ -22,7 +23,7 @@ from . import rtde_worker
 from .interfaces import POLL_PERIOD, STALL_TIMEOUT, Collision, Guards, RobotFault, check_force, open_socket
 from .pieces import straight_pieces
 
-RTDE_PORT = 30004
+RTDE_PORT, DASHBOARD_PORT = 30004, 29999
 ARRIVAL_TOLERANCE = 0.002
 
 _CONNECT_TIMEOUT = 20.0
@@ -105,11 +106,19 @@ class UrArm:
         self._watch(lambda state: state["time"] >= end, "time")
 
     def stop(self) -> None:
-        worker, self._worker, self._in_control = self._worker, None, False
-        if worker:
-            worker.end()
+        worker, had_control = self._worker, self._in_control
+        self._worker, self._in_control = None, False
+        if worker and not worker.end() and had_control:
+            self._stop_program()
 
     close = stop
+
+    def _stop_program(self) -> None:
+        """After a broken link, ur_rtde may have started its program anew, with no watchdog, and repeated a move."""
+        with suppress(OSError), socket.create_connection((self._address, DASHBOARD_PORT), 1) as dashboard:
+            dashboard.recv(256)
+            dashboard.sendall(b"stop\n")
+            dashboard.recv(256)
 
     def _check_model(self) -> None:
         """Another kind of arm at this address would put the hand far from every path that was checked."""
@@ -160,7 +169,9 @@ class UrArm:
 
 def _explain(address: str, error: str | None) -> str:
     if error is None:
-        return f"Lost the link to the UR at {address}: its clock stands still. Check the cable and the controller."
+        return (
+            f"Lost the link to the UR at {address}: its clock stands still, or graspgym was suspended. Check the cable."
+        )
     if "in use" in error:
         return (
             "The UR's RTDE input registers are in use. Disable EtherNet/IP, PROFINET and Modbus under Installation, "
@@ -191,15 +202,15 @@ class _Worker:
         except (OSError, Empty):
             return {}
 
-    def end(self) -> None:
-        """The worker brakes the arm when its input closes. If it can't, the controller's watchdog does."""
+    def end(self) -> bool:
+        """The worker brakes the arm when its input closes. Returns whether it did."""
         assert self._process.stdin is not None
         with suppress(OSError):
             self._process.stdin.close()
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(rtde_worker.RELEASE_TIMEOUT)
         self._process.kill()
-        self._process.wait()
+        return self._process.wait() == 0
 
     def _read_answers(self) -> None:
         assert self._process.stdout is not None

@@ -65,12 +65,14 @@ class Bridge:
 
     async def _talk(self, connection: ServerConnection) -> None:
         self._clients.append(client := _Client(connection))
+        self._ports.transports.add(connection.transport)
         with suppress(ConnectionClosed, ValueError, LookupError, TypeError):
             async for text in connection:
                 if "lost_link" not in self._plant.faults:
                     self._handle(client, json.loads(text))
         # As in ROS, the client's goals run on.
         self._clients.remove(client)
+        self._ports.transports.discard(connection.transport)
 
     def _handle(self, client: _Client, message: Message) -> None:
         server, _, channel = message.get("topic", "").rpartition("/")

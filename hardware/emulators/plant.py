@@ -22,6 +22,7 @@ FAULTS = (
     "protective_stop",
     "emergency_stop",
     "lost_link",
+    "link_reset",
     "ignored_move",
     "gripper_fault",
     "camera_stops",

@@ -16,14 +16,17 @@ _BUSY_PERIOD, IDLE_PERIOD = 0.008, 0.05
 class Ports:
     def __init__(self, address: str, plant: Plant) -> None:
         self.address, self._plant = require_loopback(address), plant
+        self.transports: set[asyncio.WriteTransport] = set()
         self._kept: set[object] = set()
 
     async def listen(self, port: int, talk: Talk) -> None:
         async def guarded(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            self.transports.add(writer.transport)
             # Whatever is not the protocol ends its own connection, and no other.
             with suppress(OSError, EOFError, ValueError, LookupError):
                 await talk(reader, writer)
             writer.close()
+            self.transports.discard(writer.transport)
 
         self._kept.add(await asyncio.start_server(guarded, self.address, port))
 
@@ -32,6 +35,10 @@ class Ports:
 
         async def forever() -> None:
             while True:
+                if "link_reset" in self._plant.faults:
+                    self._plant.faults -= {"link_reset"}
+                    for transport in self.transports:
+                        transport.abort()
                 cycle()
                 await asyncio.sleep(_BUSY_PERIOD if self._plant.busy else IDLE_PERIOD)
 

@@ -13,11 +13,11 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from ...core.pose import Pose
-from ..drivers.ur import RTDE_PORT
+from ..drivers.ur import DASHBOARD_PORT, RTDE_PORT
 from .plant import Move, Plant
 from .serving import Ports
 
-DASHBOARD_PORT, SCRIPT_PORT = 29999, 30003
+SCRIPT_PORT = 30003
 VERSIONS = {"ur5": (3, 15, 8, 106339), "ur5e": (5, 11, 1, 108318)}
 
 _STOPPED, _PLAYING = 1, 2

@@ -25,7 +25,7 @@ from graspgym.hardware.operators import Declined
 
 PATIENCE = 45
 """Seconds, on the slowest machine. ur_rtde on its own would wait for 300."""
-RISE = Pose.from_translation((0, 0, 0.2))
+ASIDE = Pose.from_translation((-0.2, 0, 0))
 
 
 @contextmanager
@@ -67,6 +67,8 @@ def holding_the_block(cell):
         ("ur5e", "protective_stop", "protective stop"),
         ("ur5e", "emergency_stop", "emergency stop"),
         ("ur5e", "lost_link", "Lost the link"),
+        ("ur5e", "link_reset", "Lost the link"),
+        ("hsr-ros1", "link_reset", "Lost the link"),
         ("hsr-ros1", "protective_stop", "protective stop"),
         ("hsr-ros2", "emergency_stop", "emergency stop"),
         ("hsr-ros2", "lost_link", "Lost the link"),
@@ -79,7 +81,7 @@ def test_a_fault_while_carrying_stops_the_robot_and_keeps_the_grip(emulated, rob
     cell.remote.call("set_speed", 1)
     cell.remote.call("inject", fault, 0.3)
     with fails(RobotFault, message):
-        env.motion.move_hand(RISE @ start, seconds=30)
+        env.motion.move_hand(ASIDE @ start, seconds=30)
     assert_stays_still(cell, env, held=("red",))
     assert env.setup.robot.hand(cell.status().joints).distance_to(start) < 0.1
     with pytest.raises(Halted):
@@ -92,11 +94,18 @@ def test_ctrl_c_stops_a_move(emulated, robot):
     env = holding_the_block(cell)
     start = env.motion.hand()
     cell.remote.call("set_speed", 1)
-    threading.Timer(0.7, signal.pthread_kill, (threading.main_thread().ident, signal.SIGINT)).start()
+
+    def interrupt_once_moving():
+        wait_for(lambda: cell.status().moving or over.is_set(), PATIENCE, "It does not start.")
+        if not over.is_set():
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    cell.closing.callback((over := threading.Event()).set)
+    threading.Thread(target=interrupt_once_moving).start()
     with fails(KeyboardInterrupt):
-        env.motion.move_hand(RISE @ start, seconds=30)
+        env.motion.move_hand(ASIDE @ start, seconds=10)
     assert_stays_still(cell, env, held=("red",))
-    assert env.setup.robot.hand(cell.status().joints).distance_to(start) < 0.1
+    assert env.setup.robot.hand(cell.status().joints).distance_to(start) < 0.045  # short of the HSR's first leg
 
 
 def test_after_an_exception_only_the_operator_restarts_the_robot(emulated, blocks):
@@ -184,6 +193,20 @@ def test_a_hand_that_meets_something_unseen_stops_and_loses_the_trial(emulated, 
     assert observation["joints"] == pytest.approx(env.setup.views[0], abs=0.005)
 
 
+def test_a_stop_pressed_while_the_table_is_set_costs_only_a_prompt(emulated, blocks, monkeypatch):
+    cell = emulated("ur5e")
+    env, operator = cell.env(), cell.operator
+    lay_out, briefings = operator.lay_out, []
+    monkeypatch.setattr(
+        operator, "lay_out", lambda *args: (cell.remote.call("inject", "emergency_stop"), lay_out(*args))
+    )
+    monkeypatch.setattr(operator, "allow_motion", lambda text: (briefings.append(text), cell.remote.call("repair")))
+    env.reset(seed=0)
+    assert "emergency stop" in briefings[1]
+    env.motion.pick(blocks.grasp("red"))
+    assert cell.status().held == ("red",)
+
+
 def test_a_camera_that_was_knocked_is_noticed_before_the_pick(emulated, blocks):
     cell = emulated("ur5e")
     env, knock = cell.env(), Pose.from_rotvec((0.05, 0, 0))
@@ -220,8 +243,12 @@ env.motion.move_hand(Pose.from_translation((0, -0.1, 0)) @ env.motion.hand(), se
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="finds child processes in /proc")
-@pytest.mark.parametrize(("robot", "with_children"), [("ur5e", False), ("ur5e", True), ("hsr-ros2", False)])
-def test_the_robot_stops_when_graspgym_is_killed(emulated, tmp_path, robot, with_children):
+@pytest.mark.parametrize(
+    ("robot", "fate"),
+    [("ur5e", "killed"), ("ur5e", "killed with its child"), ("ur5e", "suspended"), ("hsr-ros2", "killed")],
+)
+def test_the_robot_stops_when_graspgym_dies(emulated, tmp_path, robot, fate):
+    with_children = "child" in fate
     cell = emulated(robot)
     cell.emulator.write_cell(config := tmp_path / "cell.toml")
     cell.remote.call("set_speed", 2)
@@ -233,10 +260,13 @@ def test_the_robot_stops_when_graspgym_is_killed(emulated, tmp_path, robot, with
         assert children or not with_children
         for child in children if with_children else ():
             os.kill(int(child), signal.SIGSTOP)
-        client.kill()
+        client.send_signal(signal.SIGSTOP if fate == "suspended" else signal.SIGKILL)
         for child in children if with_children else ():
             os.kill(int(child), signal.SIGKILL)
-    travel = at_rest(cell).travel
+        try:
+            travel = at_rest(cell).travel
+        finally:
+            client.kill()
     time.sleep(0.5)
     assert cell.status().travel == travel
 
