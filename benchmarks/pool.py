@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,6 +18,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 MAX_WORKERS = 1024
+_BYTES_PER_WORKER = 1_500_000_000
 _JOBS_AHEAD = 8
 """For each worker: enough to work on past a slow job, and few enough to bound memory."""
 
@@ -27,7 +29,11 @@ class _Doer(Protocol):
 
 
 def default_workers() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """One for each core that this process may use, as far as memory allows."""
+    if sys.platform != "linux":
+        return os.cpu_count() or 1
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return max(1, min(len(os.sched_getaffinity(0)), memory // _BYTES_PER_WORKER))
 
 
 def run_jobs(
