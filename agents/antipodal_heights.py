@@ -47,7 +47,9 @@ class HeightMap:
         table = _table_heights(T_table_map, rows, columns)
         heights = np.where(seen > table + TABLE_NOISE, seen, table)
         wanted = np.isfinite(_highest(T_table_map.inverse().apply(raised), rows, columns))
-        blobs = _blobs(heights, (heights > table) & ndimage.binary_dilation(wanted, iterations=2))
+        blobs = _blobs(
+            heights, (heights > table) & (cv2.dilate(wanted.astype(np.uint8), np.ones((5, 5), np.uint8)) > 0)
+        )
         centers = ndimage.center_of_mass(heights - table + 1e-9, blobs, np.arange(blobs.max() + 1))
         return HeightMap(T_table_map, heights, np.isinf(seen), blobs, np.array(centers)[:, ::-1] * CELL)
 
@@ -102,11 +104,15 @@ def _table_heights(T_table_map: Pose, rows: int, columns: int) -> np.ndarray:
 def _blobs(heights: np.ndarray, raised: np.ndarray) -> np.ndarray:
     steps = cv2.morphologyEx(heights, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > _STEP
     creases = cv2.morphologyEx(heights, cv2.MORPH_BLACKHAT, np.ones((7, 7), np.uint8)) > _CREASE
-    cores, _ = ndimage.label(ndimage.binary_opening(raised & ~steps & ~creases, np.ones((2, 2))))
+    cores = _numbered(ndimage.binary_opening(raised & ~steps & ~creases, np.ones((2, 2))))
     cores[np.bincount(cores.ravel())[cores] < 12] = 0
     # Something too thin to have a core, such as a cup's rim, is a blob as a whole.
-    islands, _ = ndimage.label(raised)
+    islands = _numbered(raised)
     cores = np.where(raised & ~np.isin(islands, islands[cores > 0]), cores.max() + islands, cores)
     nearest = ndimage.distance_transform_edt(cores == 0, return_distances=False, return_indices=True)
     labels = np.where(raised, cores[tuple(np.asarray(nearest))], 0)
     return np.unique(labels, return_inverse=True)[1].astype(np.int32)
+
+
+def _numbered(mask: np.ndarray) -> np.ndarray:
+    return np.asarray(cv2.connectedComponents(mask.astype(np.uint8), connectivity=4)[1], np.int32)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -86,7 +87,7 @@ def _along(original: HeightMap, angle: float, gripper: Gripper) -> Proposals:
     widest, finger = cells(gripper.max_opening - 2 * _LEAST_SPARE), cells(gripper.finger_thickness + 2 * _LEAST_SPARE)
     deepest = gripper.reach(gripper.max_opening) + gripper.pad_length / 2 - gripper.palm_front - 0.006
     found = scan(turned.heights, swept, widest, finger, half_pad - 1, float(deepest), _PINCHES_PER_TURN)
-    pinch = dict(zip(FIELDS, found.T, strict=True))
+    pinch: dict[str, np.ndarray] = dict(zip(FIELDS, found.T, strict=True))
 
     # Each finger takes the middle of its gap, or a comfortable distance where there is more room.
     width = (pinch["right"] - pinch["left"] + 1) * CELL
@@ -104,7 +105,7 @@ def _along(original: HeightMap, angle: float, gripper: Gripper) -> Proposals:
 
 def _costs(
     pinch: dict[str, np.ndarray], spare: np.ndarray, turned: HeightMap, swept: np.ndarray, gripper: Gripper
-) -> dict[str, np.ndarray]:
+) -> dict[str, Any]:
     """For each way in which a pinch can fail: about minus the log of the chance that it does not."""
     row, left, right = (pinch[name].astype(int) for name in ("row", "left", "right"))
     sides, outwards = np.stack([left, right]), np.array([[-1], [1]])

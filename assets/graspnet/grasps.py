@@ -19,7 +19,8 @@ ROTATION, TRANSLATION = slice(4, 13), slice(13, 16)
 FINGER_HEIGHT = 0.02
 
 _R_GRASPNET_GRASP = np.array([[0.0, 0, 1], [0, 1, 0], [-1, 0, 0]])
-_USUAL_DEPTH = 0.02
+_DEPTH = 0.04
+"""The greatest that GraspNet uses, which gives its fingers about the length of real ones."""
 
 
 def from_graspnet(row: ArrayLike, fingertip: float) -> Grasp:
@@ -35,8 +36,8 @@ def to_graspnet(grasps: Sequence[Grasp], fingertip: float, scores: ArrayLike = 1
     """Camera-frame grasps as (n, 17), with no object id."""
     rows = np.empty((len(grasps), 17))
     for row, grasp in zip(rows, grasps, strict=True):
-        pose = grasp.pose @ Pose.from_parts(_R_GRASPNET_GRASP.T, (0, 0, fingertip - _USUAL_DEPTH))
-        row[1:] = [grasp.opening, FINGER_HEIGHT, _USUAL_DEPTH, *pose.rotation.ravel(), *pose.translation, -1]
+        pose = grasp.pose @ Pose.from_parts(_R_GRASPNET_GRASP.T, (0, 0, fingertip - _DEPTH))
+        row[1:] = [grasp.opening, FINGER_HEIGHT, _DEPTH, *pose.rotation.ravel(), *pose.translation, -1]
     rows[:, SCORE] = scores
     return rows
 
@@ -61,6 +62,6 @@ def checked_rows(grasps: ArrayLike, where: str) -> np.ndarray:
     return rows
 
 
-def _refuse(faulty: np.ndarray, where: str, fault: str) -> None:
+def _refuse(faulty: np.ndarray | np.bool, where: str, fault: str) -> None:
     if faulty.any():
         raise InputError(f"{where}: row {faulty.argmax()} {fault}.")

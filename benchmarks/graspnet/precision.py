@@ -57,7 +57,7 @@ def needed_frictions(rows: np.ndarray, objects: Sequence[tuple[Surface, Pose]], 
     counted = np.sort(np.concatenate([np.flatnonzero(targets == i)[:TOP_PER_OBJECT] for i in range(len(clouds))]))[:TOP]
     scene = np.concatenate([*clouds, T_table_camera.inverse().apply(_TABLE)])
     nearby = {target: _around(scene, clouds[target]) for target in set(targets[counted])}
-    return np.array([_needed_friction(rows[i], *objects[targets[i]], nearby[targets[i]]) for i in counted])
+    return np.array([_needed_friction(rows[i], nearby[targets[i]], *objects[targets[i]]) for i in counted])
 
 
 def average_precisions(frictions: np.ndarray) -> np.ndarray:
@@ -71,7 +71,7 @@ def _around(scene: np.ndarray, target: np.ndarray) -> np.ndarray:
     return scene[((scene > low) & (scene < high)).all(axis=1)]
 
 
-def _needed_friction(row: np.ndarray, surface: Surface, T_camera_object: Pose, nearby: np.ndarray) -> float:
+def _needed_friction(row: np.ndarray, nearby: np.ndarray, surface: Surface, T_camera_object: Pose) -> float:
     T_gripper_camera = Pose.from_parts(row[ROTATION].reshape(3, 3), row[TRANSLATION]).inverse()
     half_width = np.clip(row[WIDTH], 0, MAX_WIDTH) / 2
     if not _clear_and_filled(T_gripper_camera.apply(nearby), half_width, row[DEPTH]):

@@ -24,7 +24,7 @@ def comparisons(quick: bool) -> Iterator[Comparison]:
         yield Comparison(f"delta step, {label}, 5 objects", _ours(observation, count, isolation=False), (peer,))
         if observation == "state":
             picking = _ours(observation, count, isolation=True, policy=scripted_action)
-            yield Comparison("delta step, state, 1 object, always picking", picking, (peer,))
+            yield Comparison("delta step, state, 1 object, picking, with its 1 s shakes", picking, (peer,))
 
 
 def _ours(observation: str, steps: int, isolation: bool, policy: Callable[[Any], Any] | None = None) -> Timing:
