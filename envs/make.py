@@ -12,7 +12,7 @@ from .cell import Cell, load_cell
 from .graspa_protocol import GraspaProtocol
 from .pick import PickEnv, ShakeTest
 from .scene import Task
-from .setup import Setup
+from .setup import CAMERA_ELEVATION, Setup
 from .tasks import make_task
 from .tasks.graspa import GraspaLayout
 
@@ -26,10 +26,10 @@ def make_cell(config: Cell | Path | str | None = None, robot: str | None = None)
 
 
 def make_setup(task: Task, cell: Cell) -> Setup:
-    """A task whose scenes were recorded has the `intrinsics` of its camera, which replace the cell's."""
+    """A task may have a `camera_elevation`; or, if its scenes were recorded, `intrinsics` that replace the cell's."""
     if (intrinsics := getattr(task, "intrinsics", None)) is not None:
         cell = cell.with_intrinsics(intrinsics)
-    return Setup(cell, task.objects, task.camera_distance)
+    return Setup(cell, task.objects, task.camera_distance, getattr(task, "camera_elevation", CAMERA_ELEVATION))
 
 
 def make_env(

@@ -35,7 +35,8 @@ class Setup:
     cell: Cell
     objects: Catalogue
     camera_distance: float = 0.85
-    """From the middle of the table, where the cell does not place the camera."""
+    camera_elevation: float = CAMERA_ELEVATION
+    """Both are from the middle of the table, and hold where the cell does not place the camera."""
 
     @cached_property
     def robot(self) -> Robot:
@@ -80,8 +81,8 @@ class Setup:
         if camera.pose is not None:
             return Pose.from_rounded(camera.pose)
         if self.mount == "fixed":
-            target = np.array(camera.look_at or (0, 0, 0.03))
-            eye = target + self.camera_distance * np.array([0, np.cos(CAMERA_ELEVATION), np.sin(CAMERA_ELEVATION)])
+            target, elevation = np.array(camera.look_at or (0, 0, 0.03)), self.camera_elevation
+            eye = target + self.camera_distance * np.array([0, np.cos(elevation), np.sin(elevation)])
             return Pose.look_at(camera.position or eye, target)
         usual = self.robot.T_flange_hand @ _WRIST_CAMERA if self.mount == "wrist" else Pose.identity()
         eye = np.array(camera.position or usual.translation)

@@ -11,6 +11,7 @@ from ...assets.resting import fits_gripper, resting_poses
 from ...core.errors import InputError
 from ...core.pose import Pose
 from ..scene import Placement, Scene
+from ..setup import CAMERA_ELEVATION
 from .arranging import arrange, fitting_poses, footprint, likely_pose, split_by_fit, too_wide
 
 _SHIFT = 0.05
@@ -29,6 +30,8 @@ class GraspaLayout:
     def __init__(self, layout: int, painted: bool, isolation: bool, opening: float, area: Sequence[float]) -> None:
         self.layout, self.isolation, self._half_area = layout, isolation, np.divide(area, 2)
         self._poses = graspa_layout(layout)
+        # From 60°, the tall cans of the crowded layouts hide small objects entirely.
+        self.camera_elevation = np.radians(78) if layout else CAMERA_ELEVATION
         self.objects: Catalogue = builtin_objects(self._poses, painted)
         self.asked = [name for name, pose in self._poses.items() if fits_gripper(self.objects[name], pose, opening)]
         if not self.asked:
