@@ -33,8 +33,11 @@ def calibrated(path: Path, robot: str, mount: str | None, seed: int, ros: int = 
 
 
 @pytest.mark.parametrize(("robot", "ros"), [("ur5", 2), ("hsr", 1), ("hsr", 2)], ids=["ur5", "hsr-ros1", "hsr-ros2"])
-def test_graspa_emulated(run_suite: Callable[..., Run], tmp_path: Path, robot: str, ros: int) -> None:
-    with calibrated(config := tmp_path / "cell.toml", robot, None, SEED, ros):
+def test_graspa_emulated(
+    run_suite: Callable[..., Run], tmp_path: Path, monkeypatch: pytest.MonkeyPatch, robot: str, ros: int
+) -> None:
+    monkeypatch.chdir(tmp_path)  # The results table shows the command, and so the cell file's path.
+    with calibrated(config := Path("emulated.toml"), robot, None, SEED, ros):
         real = run_suite("graspa", backend="real", config=config, trials=TRIALS, seed=SEED)
     twin = run_suite("graspa", config=config, trials=TRIALS, seed=SEED)
     judged = [trial for trial in real.trials if "emulator_success" in trial.get("details", {})]

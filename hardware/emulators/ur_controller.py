@@ -135,7 +135,7 @@ class UrController:
     def _tcp_pose(self) -> list[float]:
         robot, tcp = self._plant.robot, self._plant.settings.get("tcp", [0] * 6)
         pose = robot.T_cell_base.inverse() @ robot.flange(self._plant.joints) @ Pose.from_rotvec(tcp[3:], tcp[:3])
-        return [*pose.translation, *cv2.Rodrigues(pose.rotation)[0].ravel()]
+        return [*pose.translation, *cv2.Rodrigues(pose.rotation)[0].ravel().tolist()]
 
     async def _talk_rtde(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         outputs: list[str] = []
