@@ -7,28 +7,31 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
+from scipy.optimize import minimize
 from scipy.special import expit
 
 from ..assets.builtin import BUILTIN_NAMES, builtin_object
 from ..assets.objects import ObjectModel
-from ..core.files import write_atomically
 from ..core.frame import LabelledFrame
 from ..core.pose import Pose
 from ..perception.geometric.evidence import CUES, gather_cues
 from ..perception.geometric.icp import CLOSE, FINE, refine_poses
 from ..perception.geometric.proposals import Cloud, voted_poses
-from ..perception.geometric.scale import SCALE_FILE, Scale, shipped_scale
 from ..perception.geometric.scene import Scene, prepare_scene
 from ..perception.geometric.search import EFFORTS, find_object
 from ..perception.geometric.template import Template, load_template
 from ..perception.geometric.views import OUTLINE_POINTS, SURFACE_POINTS
+from ..perception.geometric.weights import replace_cue_weights
 from .estimate_frames import hard_frames
 from .pose_errors import PoseErrors
 from .progress import track
 
-_ROUNDS, _GROUPS, _OBJECTS, _FRAMES = 3, 8, 6, 12
-_TERMS = 7
+_ROUNDS, _GROUPS, _OBJECTS, _FRAMES = 2, 8, 6, 12
+_COST_OF_WRONG = 2.0
+"""Trusting a wrong pose costs this many times as much as doubting a right one."""
+_DECAY = 0.1
+_MOST = {"hidden": 1.5, "ghost": 4.0}
+"""Surface that is not measured must not count for more than surface that fits."""
 _RIGHT, _WRONG = 0.12, 0.25
 """MSSD in diameters. Poses between the two teach nothing."""
 
@@ -95,40 +98,35 @@ def _gaps(template: Template, errors: PoseErrors, T_camera_shape: Pose, truths: 
     pose, points = T_camera_shape @ template.T_shape_object, template.shape.surface[:60, :3]
     if not truths or (truth := min(truths, key=pose.distance_to)).distance_to(pose) > 2 * errors.diameter:
         return np.full(3, np.inf)
+    # A bias in depth is not the pose's fault.
+    ray = T_camera_shape.translation / np.linalg.norm(T_camera_shape.translation)
+    bias = np.clip((T_camera_shape.translation - truth.apply(errors.mesh.center)) @ ray, 0, 0.02)
+    truth = Pose.from_translation(bias * ray) @ truth
     moved = (template.T_shape_object @ truth.inverse() @ T_camera_shape).apply(points)
     outside = np.quantile(template.tree.query(moved)[0], 0.9)
     return np.array([np.linalg.norm(moved - points, axis=1).max(), errors.mssd(pose, truth), outside]) / errors.diameter
 
 
-def fit_scale(found: Sequence[Search], terms: int = _TERMS, decay: float = 0.1) -> Scale:
-    """Logistic loss on right against wrong, and on each search's right poses outranking its others."""
-    cues = np.concatenate([part for one in found for part in (one.right, one.wrong, one.turned)])
-    signs = np.concatenate([np.repeat((1, -1, 0), (len(one.right), len(one.wrong), len(one.turned))) for one in found])
-    starts = np.cumsum([0, *(len(one.right) + len(one.wrong) + len(one.turned) for one in found)])
-    better, worse = np.array(
-        [(start, other) for one, start, end in zip(found, starts, starts[1:], strict=False) if len(one.right)
-         for other in range(start + len(one.right), end)]
-    ).T  # fmt: skip
-    inputs = np.column_stack([cues, np.ones(len(cues))])
+def fit_weights(found: Sequence[Search]) -> np.ndarray:
+    """Logistic regression on right against wrong, and on each search's right pose outranking its others."""
+    right = np.concatenate([one.right for one in found])
+    wrong = np.concatenate([one.wrong for one in found])
+    leads = np.concatenate([one.right[0] - np.vstack([one.wrong, one.turned]) for one in found if len(one.right)])
+    # Each row should get positive log odds. The last column is the constant's.
+    parts = [(right, 1, 1), (-wrong, -1, _COST_OF_WRONG), (2 * leads, 0, 0.5)]
+    rows = np.concatenate([np.column_stack([cues, np.full(len(cues), constant)]) for cues, constant, _ in parts])
+    costs = np.concatenate([np.full(len(cues), cost) for cues, _, cost in parts])
 
-    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        scale = Scale(flat.reshape(-1, terms))
-        odds, values = scale.log_odds(cues), scale.terms(cues)
-        margins = 2 * (odds[better] - odds[worse])
-        total = np.logaddexp(0, -signs * odds).sum() + 0.3 * np.logaddexp(0, -margins).sum()
-        pulls = 0.6 * expit(-margins)
-        slopes = (
-            -signs * expit(-signs * odds) + np.bincount(worse, pulls, len(odds)) - np.bincount(better, pulls, len(odds))
-        )
-        values[:, 0], values[:, 1:] = 1, (1 + scale.signs * values[:, 1:] / np.sqrt(values[:, 1:] ** 2 + 1)) / 2
-        return total + decay * flat @ flat, (inputs.T @ (values * slopes[:, None])).ravel() + 2 * decay * flat
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        odds = rows @ weights
+        slope = 2 * _DECAY * weights - (costs * expit(-odds)) @ rows
+        return costs @ np.logaddexp(0, -odds) + _DECAY * weights @ weights, slope
 
-    directions = np.repeat(np.sign([*CUES.values(), 0]), terms)
-    least = np.outer([*CUES.values(), 0], np.arange(terms) == 0).ravel()
-    bounds = Bounds(np.where(directions > 0, least, -np.inf), np.where(directions < 0, least, np.inf))
-    start = directions * np.random.default_rng(0).random(len(directions))
-    start[-terms:] = -cues.mean(axis=0) @ start.reshape(-1, terms)[:-1]
-    return Scale(minimize(loss, start, jac=True, bounds=bounds, options={"maxiter": 500}).x.reshape(-1, terms))
+    # Every cue keeps its sign and some weight, so that it still counts on frames unlike any simulated one.
+    bounds = [(least if least > 0 else None, least if least < 0 else None) for least in [*CUES.values(), 0]]
+    for name, most in _MOST.items():
+        bounds[list(CUES).index(name)] = (CUES[name], most)
+    return minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
 
 
 if __name__ == "__main__":
@@ -136,5 +134,4 @@ if __name__ == "__main__":
     # Each round searches with the weights of the last, and so meets the mistakes that those allow.
     for first in range(0, _ROUNDS * _GROUPS, _GROUPS):
         examples += searches(track(simulated_groups(range(first, first + _GROUPS)), "Simulating", _GROUPS))
-        write_atomically(SCALE_FILE, fit_scale(examples).as_json())
-        shipped_scale.cache_clear()
+        replace_cue_weights(fit_weights(examples))

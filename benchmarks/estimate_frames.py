@@ -60,7 +60,7 @@ def _through_poor_camera(labelled: LabelledFrame, rng: np.random.Generator) -> L
     depth = np.where(frame.depth > 0, frame.depth, np.float32(6))
     baseline = float(frame.intrinsics.fx * rng.uniform(0.04, 0.075))
     # Light enters plastic and scatters, so that many objects read farther than they are, and unevenly.
-    depth += np.append(0, rng.exponential(rng.uniform(0, 0.004), 255)).astype(np.float32)[labelled.instances]
+    depth += np.append(0, rng.exponential(rng.uniform(0, 0.006), 255)).astype(np.float32)[labelled.instances]
     depth += (
         (labelled.instances > 0) * np.float32(rng.uniform(0.0005, 0.003)) * _blotches(depth, rng.uniform(12, 40), rng)
     )
@@ -112,9 +112,10 @@ def _structured_light(depth: np.ndarray, baseline: float, rng: np.random.Generat
 
 
 def _photograph(color: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Another saturation, contrast and white balance; glare; noise; and a shift out of register with depth."""
+    """Another saturation, contrast and white balance; glare; blur; noise; and a shift out of register with depth."""
     shift = np.column_stack([np.eye(2), rng.normal(0, rng.uniform(0, 2.2), 2)])
     levels = cv2.warpAffine(color, shift, color.shape[1::-1], borderMode=cv2.BORDER_REPLICATE).astype(np.float32) / 255
+    levels = cv2.GaussianBlur(levels, (0, 0), rng.uniform(0.3, 1.7))
     saturation = np.exp(rng.normal(0, 0.25))
     mixing = np.exp(rng.normal(0, 0.09, (3, 1))) * (saturation * np.eye(3) + (1 - saturation) / 3)
     levels = np.maximum(cv2.transform(levels, mixing) + np.float32(rng.normal(0.02, 0.04)), 0) ** np.float32(

@@ -11,16 +11,18 @@ from ...core.errors import unknown_name
 from ...core.frame import Frame, PoseEstimate
 from ...core.pose import Pose
 from .evidence import depth_tolerance
-from .icp import CLOSE, FINE, FROM_AFAR, refine_poses
+from .outside import refine_from_afar
 from .proposals import Cloud
-from .scene import BACKGROUND, LOOSE, Pixels, Scene, prepare_scene
+from .scene import BACKGROUND, Pixels, Scene, prepare_scene
 from .search import EFFORTS, find_object, find_rival, polish
 from .template import Template, load_template
 from .verifier import Hypothesis, explain, log_odds
 
 _BEYOND_DOUBT = 4.5
 _MAX_RIVALS = 3
-_UNASKED = 1.5
+_PROPOSED = 0.7
+"""Log odds for a pose that another estimator is sure of."""
+_UNASKED = 1.0
 """Log odds against an object that nobody asked for being there."""
 
 
@@ -34,7 +36,7 @@ class GeometricEstimator:
     ) -> list[PoseEstimate]:
         """Up to `wanted[name]` poses of each object, likeliest first. Those that score under 0.5 are guesses.
 
-        `proposals` from elsewhere are refined, and compete with the estimator's own on equal terms.
+        `proposals` from elsewhere are refined, and compete with the estimator's own under the same verifier.
         """
         diameters = [self._template(name).shape.diameter for name, count in wanted.items() if count > 0]
         return self.search(prepare_scene(frame, diameters), wanted, proposals) if diameters else []
@@ -44,7 +46,9 @@ class GeometricEstimator:
     ) -> list[PoseEstimate]:
         """`estimate` on a prepared scene."""
         rng = np.random.default_rng(0)
-        hypotheses = [self._adopt(scene, proposal) for proposal in proposals if wanted.get(proposal.name)]
+        hypotheses = [
+            one for proposal in proposals if wanted.get(proposal.name) for one in self._adopt(scene, proposal)
+        ]
         sure: list[Hypothesis] = []
         chosen, challenged = [], set()
         for effort in EFFORTS:
@@ -68,10 +72,7 @@ class GeometricEstimator:
         """ICP from a pose that may be far off along its line of sight, on the pixels of `mask` if given."""
         template = self._template(estimate.name)
         pixels = scene.pixels if mask is None else scene.limited_to(mask)
-        poses = _starts_along_ray(pixels, template, estimate.T_camera_object @ template.T_shape_object.inverse())
-        for schedule in (FROM_AFAR, CLOSE, FINE):
-            poses = refine_poses(pixels, template.shape, poses, schedule)
-        best = Hypothesis(scene, template, Pose(poses[log_odds(pixels, template, poses).argmax()]), 0)
+        best = Hypothesis(scene, template, Pose(refine_from_afar(pixels, template, estimate.T_camera_object)), 0)
         return replace(best.lifted(0.001).as_estimate(), score=estimate.score)
 
     def verify(self, scene: Scene, estimates: Iterable[PoseEstimate], wanted: Mapping[str, int]) -> list[PoseEstimate]:
@@ -87,7 +88,7 @@ class GeometricEstimator:
         """The hypothesis with lower odds if another object of the catalogue could be what it has found."""
         size = np.linalg.norm(hypothesis.template.mesh.extents)
         others = [name for name in self._objects if not wanted.get(name)]
-        similar = [name for name in others if 0.75 < np.linalg.norm(self._objects[name].mesh.extents) / size < 1.7]
+        similar = [name for name in others if 0.75 < np.linalg.norm(self._objects[name].mesh.extents) / size < 2.3]
         if not similar or not len(hypothesis.footprint):
             return hypothesis
         scene, cloud = hypothesis.scene, Cloud.of(hypothesis.scene.pixels, rng, hypothesis.footprint)
@@ -96,10 +97,12 @@ class GeometricEstimator:
         strongest = max((rival.log_odds for rival in rivals if rival.excludes(hypothesis)), default=-np.inf)
         return replace(hypothesis, log_odds=hypothesis.log_odds - np.logaddexp(0, strongest - _UNASKED))
 
-    def _adopt(self, scene: Scene, proposal: PoseEstimate) -> Hypothesis:
+    def _adopt(self, scene: Scene, proposal: PoseEstimate) -> tuple[Hypothesis, Hypothesis]:
+        """The proposal, refined, with a little credit for its own score; and the best of its lookalikes."""
         template = self._template(proposal.name)
-        pose = self.refine(scene, proposal).T_camera_object @ template.T_shape_object.inverse()
-        return polish(scene, scene.pixels, template, pose.matrix)
+        pose = refine_from_afar(scene.pixels, template, proposal.T_camera_object)
+        odds = log_odds(scene.pixels, template, pose[None])[0] + _PROPOSED * np.clip(proposal.score, 0, 1)
+        return Hypothesis(scene, template, Pose(pose), odds), polish(scene, scene.pixels, template, pose)
 
     def _template(self, name: str) -> Template:
         if name not in self._templates:
@@ -114,21 +117,3 @@ def _without(pixels: Pixels, explained: Sequence[Hypothesis]) -> Pixels:
     for hypothesis in explained:
         labels[hypothesis.footprint] = BACKGROUND
     return pixels._replace(labels=labels)
-
-
-def _starts_along_ray(pixels: Pixels, template: Template, pose: Pose) -> np.ndarray:
-    """The pose, and copies slid along the line of sight to the depths that are measured over it.
-
-    A pose from colour alone has the right outline, but its distance can be off by more than ICP reaches.
-    """
-    fx, fy, cx, cy, width, height = pixels.lens
-    points, normals = pose.apply(template.shape.surface[:300, :3]), pose.rotate(template.shape.surface[:300, 3:6])
-    points = points[(np.einsum("nd,nd->n", points, normals) < 0) & (points[:, 2] > 0.01)]
-    u, v = np.rint(points[:, :2] / points[:, 2:] * (fx, fy) + (cx, cy)).T
-    inside = (u >= 0) & (u < width) & (v >= 0) & (v < height)
-    at = (v * width + u)[inside].astype(int)
-    gaps = (pixels.points[at, 2] - points[inside, 2])[pixels.labels[at] >= LOOSE]
-    slides = [0, *np.quantile(gaps, [0.25, 0.5, 0.8])] if len(gaps) else [0]
-    starts = np.tile(pose.matrix, (len(slides), 1, 1))
-    starts[:, :3, 3] *= 1 + np.array(slides)[:, None] / max(pose.translation[2], 0.01)
-    return starts

@@ -2,16 +2,17 @@
 
 import numpy as np
 
+from .appearance import color_cues, same_hue, shading
 from .color import COLOR_BINS
 from .outline import color_edge, outline_ray
 from .scene import BACKGROUND, LOOSE, MISSING, Pixels
 from .support import support_under
 from .template import Shape, facing_view
-from .vectors import Rigid, Vector, dot, inner, kernel, pixel, place, plus, project, ramp, rigid, rotate, row, unrotate
+from .vectors import Rigid, dot, inner, kernel, pixel, place, plus, project, ramp, rigid, rotate, row, unrotate
 
 CUES = {
     # Shares of the surface that should show:
-    "fit": +2,  # measured where it should be
+    "fit": +2.5,  # measured where it should be
     "through": -3,  # the camera sees past it
     "buried": -2,  # just behind another surface
     "hidden": 0,  # well behind one, or out of the image
@@ -23,8 +24,10 @@ CUES = {
     "normals": +0.5,
     "relief": +0.5,  # a flat patch fits many things
     "size": +0.5,  # more pixels are more evidence
-    "spill": -0.5,  # the share of its convex patches that it leaves unexplained
+    "spill": -2,  # the share of its convex patches that it leaves unexplained
     "coarseness": 0,  # depth noise against the object's size
+    "scant": -2,  # there is hardly any of it
+    "shading": +1,
     # Colour, against the model's:
     "hue": +1.5,
     "brightness": -0.3,
@@ -42,7 +45,7 @@ CUES = {
     "open": +0.2,  # the share of the whole outline that is not hidden
     # Against the support:
     "sinks": -2.5,
-    "touches": +0.2,
+    "touches": +0.6,
     "rests": +0.3,
     "floats": -2.5,
 }
@@ -75,8 +78,14 @@ def gather_cues(
         area = shape.areas[view] * pixels.lens[0] * pixels.lens[1] / max(pose[3][2], 0.01) ** 2
         _patch_cues(own, pixels, fitting, area / surface_points, covered)
         own[_SIZE + 2] = min(4 * depth_tolerance(pixels.noise, pose[3][2]) / np.sqrt(shape.areas[view] + 1e-9), 2)
-        if shape.colored and len(fitting) > 3:
-            _color_cues(own, pixels.tones, shape.surface, fitting)
+        # Colours agree by chance on a sliver.
+        enough = ramp(len(fitting) / surface_points, 0.05, 0.35)
+        own[_SIZE + 3] = 1 - enough
+        if enough > 0:
+            own[_HUE - 1] = enough * shading(pixels.tones, shape.surface, fitting)
+        if enough > 0 and shape.colored:
+            for slot, value in enumerate(color_cues(pixels.tones, shape.surface, fitting)):
+                own[_HUE + slot] = value * (enough if slot == 2 else 1)
         for k in range(len(fitting)):
             inner_colors[pixels.color_bins[fitting[k, 1]]] += 1 / len(fitting)
         _outline_cues(own, pixels, shape.outlines[view], pose, outline_points, inner_colors)
@@ -113,7 +122,7 @@ def _surface_cues(cues: np.ndarray, pixels: Pixels, shape: Shape, pose: Rigid, v
         if shape.colored and wrong > 0 and (gap > 0 or labels[at] == MISSING):
             own = row(surface, sample, 6)
             telling = ramp(own[0] ** 2 + own[1] ** 2, -0.02, 0.04)
-            ghost += wrong * telling * _same_hue(own, row(pixels.tones, at, 0))
+            ghost += wrong * telling * same_hue(own, row(pixels.tones, at, 0))
         if wrong < 0.7:
             agreement = ramp(dot(row(normals, at, 0), normal), 0.6, 0.97)
             if labels[at] == BACKGROUND:
@@ -146,42 +155,6 @@ def _patch_cues(cues: np.ndarray, pixels: Pixels, matches: np.ndarray, pixels_ea
 
 
 @inner
-def _same_hue(own: Vector, seen: Vector) -> float:
-    """From 0 to 1. Cameras differ most in saturation, so the model's may be stretched to suit."""
-    squared = own[0] ** 2 + own[1] ** 2
-    stretch = min(max((own[0] * seen[0] + own[1] * seen[1]) / (squared + 1e-9), 0.65), 1.6)
-    error = (seen[0] - stretch * own[0]) ** 2 + (seen[1] - stretch * own[1]) ** 2
-    return 1 / (1 + error / (0.008 + 0.06 * squared))
-
-
-@inner
-def _color_cues(cues: np.ndarray, tones: np.ndarray, surface: np.ndarray, matches: np.ndarray) -> None:
-    hue = product = own_squares = seen_squares = 0.0
-    own_sum = seen_sum = (0.0, 0.0, 0.0)
-    for k in range(len(matches)):
-        own, seen = row(surface, matches[k, 0], 6), row(tones, matches[k, 1], 0)
-        own, seen = (own[0], own[1], 0.3 * own[2]), (seen[0], seen[1], 0.3 * seen[2])
-        own_sum, seen_sum = plus(own_sum, own, 1.0), plus(seen_sum, seen, 1.0)
-        product, own_squares = product + dot(own, seen), own_squares + dot(own, own)
-        seen_squares += dot(seen, seen)
-    count = len(matches)
-    own_spread = np.sqrt(max(own_squares - dot(own_sum, own_sum) / count, 0.0) / count)
-    seen_spread = np.sqrt(max(seen_squares - dot(seen_sum, seen_sum) / count, 0.0) / count)
-    correlation = (product - dot(own_sum, seen_sum) / count) / count / (own_spread * seen_spread + 1e-4)
-    # The light's own colour moves every hue alike, within limits.
-    cast = plus(seen_sum, own_sum, -1.0)
-    cast = plus((0.0, 0.0, 0.0), cast, min(1 / count, 0.06 / np.sqrt(cast[0] ** 2 + cast[1] ** 2 + 1e-12)))
-    for k in range(count):
-        hue += _same_hue(row(surface, matches[k, 0], 6), plus(row(tones, matches[k, 1], 0), cast, -1.0))
-    # A mesh with no colours leaves these at zero, which must then be neither for nor against.
-    cues[_HUE] = hue / count - 0.7
-    cues[_HUE + 1] = ramp(abs(seen_sum[2] - own_sum[2]) / count / 0.3, 0.2, 1.2)
-    cues[_HUE + 2] = max(correlation - 0.2, 0.0) * ramp(own_spread, 0.01, 0.12)
-    cues[_HUE + 3] = ramp(correlation, 0.5, -0.1) * ramp(own_spread, 0.07, 0.18)
-    cues[_HUE + 4] = ramp(seen_spread / (own_spread + 0.05), 0.7, 2.5)
-
-
-@inner
 def _outline_cues(
     cues: np.ndarray, pixels: Pixels, outline: np.ndarray, pose: Rigid, count: int, inner_colors: np.ndarray
 ) -> None:
@@ -192,6 +165,8 @@ def _outline_cues(
         u, v, du, dv = outline_ray(lens, point, rotate(pose, row(outline, k, 3)))
         within, outer = pixel(lens, u - 2 * du, v - 2 * dv), pixel(lens, u + 4 * du, v + 4 * dv)
         if within < 0 or outer < 0 or 0 < points[pixel(lens, u, v), 2] < point[2] - 0.015 - 2 * tolerance:
+            continue
+        if 0 < points[within, 2] < point[2] - 0.025 - 2 * tolerance:
             continue
         in_depth = in_color = runs_on = 0.0
         for step in range(-2, 4):

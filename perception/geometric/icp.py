@@ -133,11 +133,12 @@ def _nearest_color_edge(pixels: Pixels, u: float, v: float, du: float, dv: float
 @inner
 def _push_from_support(pulls: np.ndarray, count: int, pixels: Pixels, corners: np.ndarray, pose: Rigid) -> int:
     plane, height, lowest = support_under(pixels, corners, pose)
-    if lowest < 0:
+    slack = 0.002 + 2 * pixels.noise * pose[3][2] ** 2
+    if lowest < -slack:
         up = row(pixels.planes, plane, 0)
         own_up = unrotate(pose, up)
         for k in range(len(corners)):
-            sunk = -height - dot(own_up, row(corners, k, 0))
+            sunk = -slack - height - dot(own_up, row(corners, k, 0))
             # Depth can read an object as too far and so too low. The verifier judges that, and `lift` undoes it.
             if sunk > 0:
                 root_weight = np.sqrt(_SUPPORT_WEIGHT / (1 + (sunk / 0.003) ** 2))

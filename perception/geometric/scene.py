@@ -15,11 +15,12 @@ from .color import color_bins, edge_tensors, misregistration, tones
 from .surfaces import fill_holes, find_background, outward_edges, patch_interiors, shrink_depth
 from .vectors import Lens
 
-WORKING_FOCAL_LENGTH = 330
+WORKING_FOCAL_LENGTH = 320
 """Pixels. A depth camera resolves no finer than this, about 2 mm at 0.7 m."""
 _FINEST_PIXEL = 0.002
-_LEAST_PIXELS_ACROSS = 22
-_MAX_WORKING_PIXELS = 800 * 600
+_LEAST_PIXELS_ACROSS = 18
+_LEAST_SIDE = 8
+_MAX_WORKING_PIXELS = 640 * 480
 
 MISSING, BACKGROUND, LOOSE = 0, 1, 2
 """Labels of pixels; higher ones number the convex patches."""
@@ -106,11 +107,10 @@ def _shrunk(
     intrinsics: Intrinsics, color: np.ndarray, depth: np.ndarray, smallest: float
 ) -> tuple[Intrinsics, np.ndarray, np.ndarray]:
     readings = depth[::8, ::8][depth[::8, ::8] > 0]
-    pixel = (float(np.quantile(readings, 0.35)) if len(readings) else 1) / intrinsics.fx
-    useful = round(max(intrinsics.fx / WORKING_FOCAL_LENGTH + 0.1, _FINEST_PIXEL / pixel))
-    affordable = int(np.ceil(np.sqrt(depth.size / _MAX_WORKING_PIXELS)))
-    factor = max(1, min(max(min(useful, round(smallest / _LEAST_PIXELS_ACROSS / pixel)), affordable), *depth.shape))
-    height, width = depth.shape[0] // factor, depth.shape[1] // factor
-    color = cv2.resize(color[: height * factor, : width * factor], (width, height), interpolation=cv2.INTER_AREA)
-    smaller = intrinsics.cropped(0, 0, width * factor, height * factor).resized(width, height)
-    return smaller, color, shrink_depth(np.array(depth, np.float32, order="C"), factor)
+    distance = float(np.quantile(readings, 0.35)) if len(readings) else 1.0
+    useful = min(WORKING_FOCAL_LENGTH, distance / _FINEST_PIXEL)
+    focal_length = max(useful, _LEAST_PIXELS_ACROSS * distance / smallest)
+    scale = min(1, focal_length / intrinsics.fx, np.sqrt(_MAX_WORKING_PIXELS / depth.size))
+    height, width = (max(_LEAST_SIDE, round(side * scale)) for side in depth.shape)
+    small = shrink_depth(np.array(depth, np.float32, order="C"), height, width)
+    return intrinsics.resized(width, height), cv2.resize(color, (width, height), interpolation=cv2.INTER_AREA), small

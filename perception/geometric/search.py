@@ -14,7 +14,7 @@ from .verifier import Hypothesis, log_odds
 
 _BEHIND = 7.0
 """A pose whose log odds are this far behind the leader's is dropped, unless they are above `_PLAUSIBLE`."""
-_PLAUSIBLE = -3.0
+_PLAUSIBLE = -3.5
 _MANY_LOOKALIKES = 40
 
 
@@ -31,9 +31,9 @@ class Effort:
 
 
 EFFORTS = (
-    Effort(hits=8, max_references=100, resting_guesses=0, trust_color=0.95, shortlist=8, enough=2.0),
-    Effort(hits=16, max_references=200, resting_guesses=1500, trust_color=0.9, shortlist=12, enough=0.5),
-    Effort(hits=32, max_references=400, resting_guesses=4000, trust_color=0.7, shortlist=16, enough=0.0),
+    Effort(hits=8, max_references=100, resting_guesses=0, trust_color=0.95, shortlist=8, enough=1.5),
+    Effort(hits=16, max_references=200, resting_guesses=1500, trust_color=0.9, shortlist=12, enough=0.0),
+    Effort(hits=32, max_references=400, resting_guesses=4000, trust_color=0.7, shortlist=16, enough=-np.inf),
 )
 
 
@@ -67,8 +67,9 @@ def polish(scene: Scene, pixels: Pixels, template: Template, pose: np.ndarray) -
     turned = pose @ template.lookalikes
     if len(turned) > _MANY_LOOKALIKES:
         turned = turned[np.argsort(-log_odds(pixels, template, turned, 48, 4))[: _MANY_LOOKALIKES // 2]]
-    rivals, _ = _narrow(pixels, template, _narrow(pixels, template, turned, ROUGH, 6)[0], CLOSE, 3)
-    poses = refine_poses(pixels, template.shape, np.concatenate([pose[None], rivals]), FINE)
+    turned, _ = _narrow(pixels, template, turned, ROUGH, 7)
+    finalists, _ = _narrow(pixels, template, np.concatenate([pose[None], turned]), CLOSE, 3)
+    poses = refine_poses(pixels, template.shape, finalists, FINE)
     odds = log_odds(scene.pixels, template, poses)
     return Hypothesis(scene, template, Pose(poses[odds.argmax()]), float(odds.max()))
 

@@ -17,7 +17,7 @@ def support_under(pixels: Pixels, corners: np.ndarray, pose: Rigid) -> tuple[int
         up = row(planes, index, 0)
         height = dot(up, pose[3]) + planes[index, 3]
         u, v = project(lens, plus(pose[3], up, -height))
-        foot = pixel(lens, min(max(u, 4.0), lens[4] - 5), min(max(v, 4.0), lens[5] - 5))
+        foot = pixel(lens, min(max(u, 6.0), lens[4] - 7), min(max(v, 6.0), lens[5] - 7))
         if foot >= 0 and pixels.spans[foot] >> index & 1:
             height -= pixels.bends[index, foot]
             own_up, lowest, highest = unrotate(pose, up), 1.0, -1.0

@@ -20,7 +20,7 @@ class Background:
     """Planes larger than any object, the likeliest support first."""
     mask: np.ndarray
     spans: np.ndarray
-    """uint8 image; bit i is set within the outline of plane i."""
+    """uint8 image; bit i is set where plane i extends."""
     bends: np.ndarray
     """For each plane, an image of how far above it its readings are."""
     noise: float
@@ -28,18 +28,22 @@ class Background:
 
 
 @kernel
-def shrink_depth(depth: np.ndarray, factor: int) -> np.ndarray:
-    """Each block's mean, of the readings on the surface at its middle."""
-    small = np.zeros((depth.shape[0] // factor, depth.shape[1] // factor), np.float32)
-    for v in range(small.shape[0]):
-        for u in range(small.shape[1]):
-            middle, total, count = depth[v * factor + factor // 2, u * factor + factor // 2], 0.0, 0
-            for j in range(v * factor, (v + 1) * factor):
-                for i in range(u * factor, (u + 1) * factor):
+def shrink_depth(depth: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Resample by area, from only the readings on the surface at each new pixel's middle."""
+    small = np.zeros((height, width), np.float32)
+    tall, wide = depth.shape[0] / height, depth.shape[1] / width
+    for v in range(height):
+        top, bottom = v * tall, (v + 1) * tall - 1e-6
+        for u in range(width):
+            left, right = u * wide, (u + 1) * wide - 1e-6
+            middle, total, area = depth[int(top + tall / 2), int(left + wide / 2)], 0.0, 1e-12
+            for j in range(int(top), int(bottom) + 1):
+                for i in range(int(left), int(right) + 1):
                     middle = middle if middle > 0 else depth[j, i]
                     if abs(depth[j, i] - middle) < 0.015 * middle:
-                        total, count = total + depth[j, i], count + 1
-            small[v, u] = total / max(count, 1)
+                        share = (min(j + 1, bottom) - max(j, top)) * (min(i + 1, right) - max(i, left)) + 1e-6
+                        total, area = total + share * depth[j, i], area + share
+            small[v, u] = total / area
     return small
 
 
@@ -61,13 +65,23 @@ def find_background(points: np.ndarray, normals: np.ndarray, largest_object: flo
         noise = noise if planes else own_noise
         on_plane = (np.abs(heights) < 0.001 + 2.5 * own_noise * depth**2) & (depth > 0)
         mask |= on_plane & level if planes else on_plane
-        outline = cv2.convexHull(cv2.findNonZero(level[::4, ::4].astype(np.uint8)))
-        if outline is not None:
-            spans |= cv2.fillConvexPoly(np.zeros_like(spans), outline * 4, 1 << len(planes))
+        beneath = (heights < -0.004 - 4 * own_noise * depth**2) & (depth > 0)
+        spans |= _span(on_plane & level, beneath) << len(planes)
         planes.append(plane)
     speckless = cv2.morphologyEx(((depth > 0) & ~mask).view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
     mask = (depth > 0) & (mask | (_near(mask) & ~_near(speckless > 0)))
     return Background(planes, mask, spans, np.array(bends, np.float32).reshape(len(planes), depth.size), noise)
+
+
+def _span(on_plane: np.ndarray, beneath: np.ndarray) -> np.ndarray:
+    """Where the plane may go on behind things: within its outline, and nearer to it than to anything lower."""
+    seen, lower = (cv2.erode(x[::3, ::3].astype(np.uint8), np.ones((2, 2), np.uint8)) for x in (on_plane, beneath))
+    span = np.zeros_like(seen)
+    if seen.any():
+        cv2.fillConvexPoly(span, cv2.convexHull(cv2.findNonZero(seen)), 1)
+        to_plane, to_lower = (cv2.distanceTransform(1 - image, cv2.DIST_L1, 3) for image in (seen, lower))
+        span &= to_plane < to_lower
+    return cv2.resize(span, on_plane.shape[::-1], interpolation=cv2.INTER_NEAREST)
 
 
 def _near(mask: np.ndarray) -> np.ndarray:

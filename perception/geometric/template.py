@@ -7,12 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
+from ...assets.bop.visibility import Window
 from ...assets.cache import cached_arrays
 from ...assets.objects import ObjectModel
 from ...assets.resting import resting_poses
 from ...assets.symmetry import symmetries_of
+from ...core.camera import Intrinsics
 from ...core.mesh import Mesh
 from ...core.pose import Pose
+from ...core.render.scene import NEAR
 from .color import palette
 from .lookalikes import distinct_anchors, find_lookalikes
 from .pairs import PairTable, build_pair_table
@@ -57,6 +60,13 @@ class Template:
     lookalikes: np.ndarray
     """(n, 4, 4) motions after which most of the shape is where it was."""
     stance_shares: np.ndarray
+
+    def window(self, poses: np.ndarray, camera: Intrinsics, margin: int = 2) -> Window:
+        """The part of the image that holds the shape at all the poses (n, 4, 4)."""
+        corners = (self.shape.corners @ poses[:, :3, :3].transpose(0, 2, 1) + poses[:, None, :3, 3]).reshape(-1, 3)
+        pixels = camera.project(np.maximum(corners, (-np.inf, -np.inf, NEAR)))
+        box = np.clip([pixels.min(axis=0) - margin, pixels.max(axis=0) + margin + 1], 0, (camera.width, camera.height))
+        return Window(*box.astype(int).ravel().tolist())
 
     @cached_property
     def palette(self) -> np.ndarray:

@@ -9,16 +9,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.special import expit
 
-from ...assets.bop.visibility import Window
 from ...core.frame import PoseEstimate
 from ...core.pose import Pose
-from ...core.render.scene import NEAR
 from .evidence import depth_tolerance, gather_cues
-from .scale import shipped_scale
 from .scene import LOOSE, Pixels, Scene
 from .support import lift
 from .template import Template
 from .views import OUTLINE_POINTS, SURFACE_POINTS
+from .weights import cue_weights
 
 _MAX_SHARED_PIXELS = 0.3
 _MAX_SHARED_SPACE = 0.12
@@ -29,7 +27,8 @@ def log_odds(
     pixels: Pixels, template: Template, poses: np.ndarray, surface: int = SURFACE_POINTS, outline: int = OUTLINE_POINTS
 ) -> np.ndarray:
     """Of each pose being right, from that many surface and outline points."""
-    return shipped_scale().log_odds(gather_cues(pixels, template.shape, poses, surface, outline))
+    weights = cue_weights()
+    return gather_cues(pixels, template.shape, poses, surface, outline) @ weights[:-1] + weights[-1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +42,8 @@ class Hypothesis:
     def footprint(self) -> np.ndarray:
         """The indices of the pixels that it explains."""
         scene, mesh, pose = self.scene, self.template.mesh, self.T_camera_shape
-        camera, corners = scene.intrinsics, pose.apply(self.template.shape.corners)
-        pixels = camera.project(np.maximum(corners, (-np.inf, -np.inf, NEAR)))
-        low, high = np.clip([pixels.min(axis=0) - 1, pixels.max(axis=0) + 3], 0, (camera.width, camera.height))
-        window = Window(int(low[0]), int(low[1]), int(high[0]), int(high[1]))
-        depth = window.render(mesh, pose, camera)
+        window = self.template.window(pose.matrix[None], scene.intrinsics)
+        depth = window.render(mesh, pose, scene.intrinsics)
         rows, columns = np.nonzero(depth)
         at = (rows + window.top) * scene.intrinsics.width + columns + window.left
         tolerance = 2 * depth_tolerance(scene.pixels.noise, pose.translation[2])
