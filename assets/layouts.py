@@ -2,7 +2,7 @@
 
 import json
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 
@@ -20,5 +20,5 @@ def graspa_layout(layout: int) -> dict[str, Pose]:
     """`T_board_object` for each object, by its YCB name. As published, objects sink a few millimetres."""
     if layout not in LAYOUTS:
         raise unknown_name("layout", layout, map(str, LAYOUTS))
-    published = json.loads(files(__package__).joinpath("layouts.json").read_bytes())[layout]
+    published = json.loads(Path(__file__).with_name("layouts.json").read_bytes())[layout]
     return {name: Pose.from_rounded(np.reshape(rows, (3, 4))) for name, rows in published.items()}

@@ -67,7 +67,8 @@ def _narrowest_part(triangles: np.ndarray, level: float) -> float:
         a, b = corners[crossing], previous[crossing]
         ends.append((a + (b - a) * (level - a[:, 2:]) / (b[:, 2:] - a[:, 2:]))[:, :2])
     return min(
-        _outer_width(np.stack(ends, axis=1)), _wall_thickness(*ends, triangles[(triangles[..., 2] > level).all(axis=1)])
+        _outer_width(np.stack(ends, axis=1)),
+        _wall_thickness(ends[0], ends[1], triangles[(triangles[..., 2] > level).all(axis=1)]),
     )
 
 

@@ -1,6 +1,5 @@
 """What every environment shares: a task in a cell, episodes by seed and index, and observations."""
 
-from contextlib import suppress
 from typing import Any, ClassVar
 
 import gymnasium as gym
@@ -9,7 +8,7 @@ import numpy as np
 from ..core.errors import InputError, unknown_name
 from ..core.frame import Frame
 from .backend import Rig
-from .motion.gate import SafetyGate, UnsafeMotion
+from .motion.gate import SafetyGate
 from .motion.motion import Motion
 from .scene import Scene, Task, Truth, episode_rngs
 from .setup import Setup
@@ -58,8 +57,7 @@ class CellEnv(gym.Env[Any, Any]):
             return
         if self.motion.gate.surroundings is None:
             self.motion.observe()
-        with suppress(*([UnsafeMotion] if index else [])):
-            self.motion.move_joints(view)
+        self.motion.move_joints(view)
 
     def observe(self) -> Observation:
         self.frame = self.motion.observe()

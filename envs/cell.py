@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -46,19 +45,19 @@ class RobotSettings(Table):
 
 class CameraSettings(Table):
     mount: Literal["fixed", "wrist", "head"] | None = None
-    width: int = Field(640, ge=16, le=4096, strict=True)
-    height: int = Field(480, ge=16, le=4096, strict=True)
-    fx: Number | None = Field(None, gt=0)
-    fy: Number | None = Field(None, gt=0)
+    width: int = Field(default=640, ge=16, le=4096, strict=True)
+    height: int = Field(default=480, ge=16, le=4096, strict=True)
+    fx: Number | None = Field(default=None, gt=0)
+    fy: Number | None = Field(default=None, gt=0)
     cx: Number | None = None
     cy: Number | None = None
     pose: tuple[Row, Row, Row, Row] | None = None
     position: Point | None = None
     look_at: Point | None = None
-    depth_noise: Number = Field(1.0, ge=0, le=100)
-    color_noise: Number = Field(1.0, ge=0, le=100)
-    calibration_error: Number = Field(0.002, ge=0, le=0.2)
-    calibration_error_degrees: Number = Field(0.3, ge=0, le=30)
+    depth_noise: Number = Field(default=1.0, ge=0, le=100)
+    color_noise: Number = Field(default=1.0, ge=0, le=100)
+    calibration_error: Number = Field(default=0.002, ge=0, le=0.2)
+    calibration_error_degrees: Number = Field(default=0.3, ge=0, le=30)
 
     @model_validator(mode="after")
     def _one_rigid_pose(self) -> Self:
@@ -75,7 +74,7 @@ class TableSettings(Table):
     size: tuple[Length, Length] = (0.9, 0.6)
     height: Length = 0.45
     area: tuple[Length, Length] = (0.66, 0.48)
-    friction: Number = Field(0.8, gt=0, le=3)
+    friction: Number = Field(default=0.8, gt=0, le=3)
 
 
 class Obstacle(Table):
@@ -90,21 +89,21 @@ class Obstacle(Table):
 
 
 class GripperSettings(Table):
-    force: Number = Field(80.0, gt=0, le=235)
-    speed: Number = Field(0.1, ge=0.005, le=0.15)
-    friction: Number = Field(1.0, ge=0, le=3)
-    max_opening: Number | None = Field(None, ge=0.01, le=0.3)
-    finger_length: Number | None = Field(None, ge=0.02, le=0.3)
-    finger_width: Number | None = Field(None, ge=0.003, le=0.1)
-    finger_thickness: Number | None = Field(None, ge=0.003, le=0.1)
+    force: Number = Field(default=80.0, gt=0, le=235)
+    speed: Number = Field(default=0.1, ge=0.005, le=0.15)
+    friction: Number = Field(default=1.0, ge=0, le=3)
+    max_opening: Number | None = Field(default=None, ge=0.01, le=0.3)
+    finger_length: Number | None = Field(default=None, ge=0.02, le=0.3)
+    finger_width: Number | None = Field(default=None, ge=0.003, le=0.1)
+    finger_thickness: Number | None = Field(default=None, ge=0.003, le=0.1)
     yaw_degrees: Number | None = None
 
 
 class Limits(Table):
-    joint_speed: Number = Field(2.5, ge=0.01, le=3.14)
-    joint_acceleration: Number = Field(8.0, ge=0.01, le=40)
-    tool_speed: Number = Field(0.4, ge=0.005, le=1)
-    tool_acceleration: Number = Field(2.5, ge=0.01, le=15)
+    joint_speed: Number = Field(default=2.5, ge=0.01, le=3.14)
+    joint_acceleration: Number = Field(default=8.0, ge=0.01, le=40)
+    tool_speed: Number = Field(default=0.4, ge=0.005, le=1)
+    tool_acceleration: Number = Field(default=2.5, ge=0.01, le=15)
     workspace_min: Point = (-1.0, -1.0, -0.1)
     workspace_max: Point = (1.0, 1.0, 1.1)
 
@@ -119,11 +118,11 @@ class Cell(Table):
     """Metres, radians, newtons and seconds, but for keys that end in `_degrees`. `cell.toml` explains each key."""
 
     robot: RobotSettings = RobotSettings()
-    camera: CameraSettings = CameraSettings.model_validate({})
-    table: TableSettings = TableSettings.model_validate({})
-    obstacles: tuple[Obstacle, ...] = Field((), max_length=200)
-    gripper: GripperSettings = GripperSettings.model_validate({})
-    limits: Limits = Limits.model_validate({})
+    camera: CameraSettings = CameraSettings()
+    table: TableSettings = TableSettings()
+    obstacles: tuple[Obstacle, ...] = Field(default=(), max_length=200)
+    gripper: GripperSettings = GripperSettings()
+    limits: Limits = Limits()
     real: dict[str, Any] = Field(default_factory=dict)
     """Left to the real backend to check."""
 
@@ -153,4 +152,4 @@ def load_cell(path: Path | str) -> Cell:
 
 def cell_template() -> str:
     """A cell file with every key explained."""
-    return files(__package__).joinpath("cell.toml").read_text(encoding="utf-8")
+    return Path(__file__).with_name("cell.toml").read_text(encoding="utf-8")

@@ -79,7 +79,9 @@ class PickEnv(CellEnv):
         self.seconds, asked = {}, list(self.wanted)
         if choice is Kind.LOOK_AGAIN and self.looks_left:
             self.looks_left -= 1
-            self.go_to_view(MAX_LOOKS - self.looks_left)
+            # If the way to another viewpoint is blocked, a new frame from this one must do.
+            with suppress(UnsafeMotion):
+                self.go_to_view(MAX_LOOKS - self.looks_left)
             return self._look(), 0.0, False, False, self._info(Outcome(False), trial=False)
         if isinstance(choice, Grasp):
             outcome = self._pick(choice)

@@ -53,6 +53,7 @@ class SimStage:
             self.targets.remove(self.picked)
         self.picked, self._camera.photograph = None, None
         world.teleport(world.setup.views[0], world.robot.gripper.max_opening)
+        motion.open()
         if self.targets:
             world.wake()
             world.settle(2.0)

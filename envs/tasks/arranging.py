@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...assets.objects import Catalogue, ObjectModel
 from ...assets.resting import SPARE_OPENING, RestingPose, fits_at_half_height, fits_gripper, resting_poses
@@ -56,7 +57,7 @@ def footprint(model: ObjectModel, T_cell_object: Pose) -> np.ndarray:
 def arrange(
     resting: Sequence[tuple[ObjectModel, Pose]],
     rng: np.random.Generator,
-    area: Sequence[float],
+    area: ArrayLike,
     spread: float,
     gap: float,
 ) -> tuple[Placement, ...]:
