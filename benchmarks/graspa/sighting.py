@@ -17,6 +17,8 @@ from ...perception.geometric import GeometricEstimator, prepare_scene
 
 _AGREEMENT, _LEAST_SHARE, _LEAST_PIXELS = 0.015, 0.4, 200
 """The hand is seen if this share of its pixels are within this many metres of where its fitted shape puts them."""
+_FARTHEST = 0.1
+"""A fit that strays further has settled on something else."""
 
 
 def sight_hand(env: CellEnv) -> Pose | None:
@@ -37,6 +39,8 @@ def find_hand(frame: Frame, setup: Setup, expected: Pose, width: float) -> Pose 
     if np.count_nonzero(rasterize_depth(mesh, start.T_camera_object, frame.intrinsics)) < _LEAST_PIXELS:
         return None
     T_camera_hand = estimator.refine(prepare_scene(frame), start).T_camera_object
+    if T_camera_hand.distance_to(start.T_camera_object) > _FARTHEST:
+        return None
     fitted = rasterize_depth(mesh, T_camera_hand, frame.intrinsics)
     agreeing = np.count_nonzero(np.abs(fitted - frame.depth)[fitted > 0] < _AGREEMENT)
     seen = agreeing >= max(_LEAST_PIXELS, _LEAST_SHARE * np.count_nonzero(fitted))

@@ -54,7 +54,8 @@ def test_grasps_on_the_real_graspnet_frame_lie_on_objects_and_clear_the_table(da
         swept = (np.abs(x) < 0.011) & (z < 0)
         assert (swept & (np.abs(y) < half)).sum() > 20
         assert (swept & (np.abs(np.abs(y) - half - 0.004) < 0.004)).sum() < 5
-    distances, nearest = KDTree([label.T_camera_object.translation for label in labels]).query(rows[:, 13:16])
+    pads = [from_graspnet(row, ROBOTIQ_2F_85.pad_length / 2).pose.translation for row in rows]
+    distances, nearest = KDTree([label.T_camera_object.translation for label in labels]).query(pads)
     assert distances.max() < 0.1
     assert len(set(nearest)) >= 4
 
