@@ -96,15 +96,17 @@ class SimJudge:
         """Where the last grasp was."""
 
     def begin(self, grasp: Grasp, frame: Frame | None = None) -> None:
-        self._backend.touched, self._backend.snapshots = set(), []
+        self._backend.clear_records()
         self._starts = {index: self._world.center(index) for index in self._world.ids}
         self._gripped, self.focus = None, grasp.pose.translation
 
     def holding(self) -> bool:
         held = self._world.held()
         if self._gripped is None:
-            self._gripped = held
-            self._knocked = any(np.linalg.norm(self._moved(i)) > _KNOCKED for i in self._backend.touched - held)
+            self._gripped, before = held or self._backend.squeezed, self._backend.centers_before_grip
+            self._knocked = any(
+                np.linalg.norm(before[i] - self._starts[i]) > _KNOCKED for i in before.keys() & self._starts
+            )
         return bool(held)
 
     def verdict(self, motion: Motion) -> Outcome:

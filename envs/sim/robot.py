@@ -20,9 +20,15 @@ class SimBackend:
     def __init__(self, world: World, camera: SimCamera) -> None:
         self._world, self._camera = world, camera
         self._stopped = False
+        self.clear_records()
+
+    def clear_records(self) -> None:
         self.touched: set[int] = set()
-        """The objects that the robot has touched. The judge empties this and `snapshots`."""
+        """The objects that the robot has touched."""
         self.snapshots: list[Snapshot] = []
+        self.centers_before_grip: dict[int, np.ndarray] = {}
+        self.squeezed: set[int] = set()
+        """What was between the fingers at any time during their last move."""
 
     def capture(self) -> Frame:
         return self._camera.capture()
@@ -52,12 +58,14 @@ class SimBackend:
 
     def grip(self, width: float, force: float) -> None:
         world = self._world
+        self.centers_before_grip, self.squeezed = {index: world.center(index) for index in world.ids}, set()
         world.command_gripper(width, force)
         longest = 0.5 + world.robot.gripper.max_opening / world.setup.cell.gripper.speed
         for count in range(round(longest / TIME_STEP / 4)):
             if not world.gripper_moving():
                 return
             world.step(4)
+            self.squeezed |= world.held()
             if count % 3 == 0:
                 self._watch()
 
