@@ -120,7 +120,7 @@ def fit_weights(found: Sequence[Search]) -> np.ndarray:
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         odds = rows @ weights
         slope = 2 * _DECAY * weights - (costs * expit(-odds)) @ rows
-        return costs @ np.logaddexp(0, -odds) + _DECAY * weights @ weights, slope
+        return float(costs @ np.logaddexp(0, -odds) + _DECAY * weights @ weights), slope
 
     # Every cue keeps its sign and some weight, so that it still counts on frames unlike any simulated one.
     bounds = [(least if least > 0 else None, least if least < 0 else None) for least in [*CUES.values(), 0]]

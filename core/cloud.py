@@ -98,7 +98,7 @@ def _fit_normals(depth: np.ndarray, lens: np.ndarray, radius: int) -> np.ndarray
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _add_tap(sums: np.ndarray, row: np.ndarray, other: np.ndarray, du: int, dv: int, slope: float) -> None:
+def _add_tap(sums: np.ndarray, row: np.ndarray, other: np.ndarray, du: int, dv: int, slope: np.float32) -> None:
     # Whole rows of float32 with no branches, so that the loop is vectorised.
     x, y = np.float32(du), np.float32(dv)
     start, stop = max(0, -du), len(row) - max(0, du)

@@ -55,7 +55,9 @@ def misregistration(color_edges: np.ndarray, depth_edges: np.ndarray, width: int
         return 0, 0
     du, dv = depth_edges[at].T
     shifts = np.mgrid[-_MAX_SHIFT : _MAX_SHIFT + 1, -_MAX_SHIFT : _MAX_SHIFT + 1].reshape(2, -1).T
-    xx, xy, yy = color_edges.take(at + (shifts @ (1, width))[:, None], axis=0, mode="wrap").transpose(2, 0, 1)
+    xx, xy, yy = color_edges.take(at + (shifts @ (1, width)).astype(int)[:, None], axis=0, mode="wrap").transpose(
+        2, 0, 1
+    )
     contrast = np.sqrt(np.clip((xx - yy) * (du * du - dv * dv) + 4 * xy * du * dv, 0, 0.3)).mean(axis=1)
     u, v = shifts[(contrast * (1 - 0.04 * np.linalg.norm(shifts, axis=1))).argmax()]
     return int(u), int(v)

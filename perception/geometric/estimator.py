@@ -19,7 +19,7 @@ from .template import Template, load_template
 from .verifier import Hypothesis, explain, log_odds
 
 _BEYOND_DOUBT = 4.5
-_MAX_RIVALS = 3
+_MAX_SIMILAR, _MAX_RIVALS = 12, 3
 _PROPOSED = 0.7
 """Log odds for a pose that another estimator is sure of."""
 _UNASKED = 1.0
@@ -46,9 +46,8 @@ class GeometricEstimator:
     ) -> list[PoseEstimate]:
         """`estimate` on a prepared scene."""
         rng = np.random.default_rng(0)
-        hypotheses = [
-            one for proposal in proposals if wanted.get(proposal.name) for one in self._adopt(scene, proposal)
-        ]
+        asked = [proposal for proposal in proposals if wanted.get(proposal.name) and _is_finite(proposal)]
+        hypotheses = [hypothesis for proposal in asked for hypothesis in self._adopt(scene, proposal)]
         sure: list[Hypothesis] = []
         chosen, challenged = [], set()
         for effort in EFFORTS:
@@ -70,6 +69,8 @@ class GeometricEstimator:
 
     def refine(self, scene: Scene, estimate: PoseEstimate, mask: np.ndarray | None = None) -> PoseEstimate:
         """ICP from a pose that may be far off along its line of sight, on the pixels of `mask` if given."""
+        if not _is_finite(estimate):
+            return estimate
         template = self._template(estimate.name)
         pixels = scene.pixels if mask is None else scene.limited_to(mask)
         best = Hypothesis(scene, template, Pose(refine_from_afar(pixels, template, estimate.T_camera_object)), 0)
@@ -78,7 +79,7 @@ class GeometricEstimator:
     def verify(self, scene: Scene, estimates: Iterable[PoseEstimate], wanted: Mapping[str, int]) -> list[PoseEstimate]:
         """Those of the poses that explain the scene together, as they are, with the verifier's scores."""
         hypotheses = []
-        for estimate in estimates:
+        for estimate in filter(_is_finite, estimates):
             template = self._template(estimate.name)
             pose = estimate.T_camera_object @ template.T_shape_object.inverse()
             hypotheses.append(Hypothesis(scene, template, pose, log_odds(scene.pixels, template, pose.matrix[None])[0]))
@@ -88,11 +89,16 @@ class GeometricEstimator:
         """The hypothesis with lower odds if another object of the catalogue could be what it has found."""
         size = np.linalg.norm(hypothesis.template.mesh.extents)
         others = [name for name in self._objects if not wanted.get(name)]
-        similar = [name for name in others if 0.75 < np.linalg.norm(self._objects[name].mesh.extents) / size < 2.3]
+        ratios = {name: np.linalg.norm(self._objects[name].mesh.extents) / size for name in others}
+        similar = sorted(
+            (name for name in others if 0.75 < ratios[name] < 2.3), key=lambda name: abs(ratios[name] - 1.1)
+        )
         if not similar or not len(hypothesis.footprint):
             return hypothesis
         scene, cloud = hypothesis.scene, Cloud.of(hypothesis.scene.pixels, rng, hypothesis.footprint)
-        templates = sorted(map(self._template, similar), key=lambda template: -cloud.appeal(template, 1).sum())
+        templates = sorted(
+            map(self._template, similar[:_MAX_SIMILAR]), key=lambda template: -cloud.appeal(template, 1).sum()
+        )
         rivals = [rival for template in templates[:_MAX_RIVALS] for rival in find_rival(scene, cloud, template, rng)]
         strongest = max((rival.log_odds for rival in rivals if rival.excludes(hypothesis)), default=-np.inf)
         return replace(hypothesis, log_odds=hypothesis.log_odds - np.logaddexp(0, strongest - _UNASKED))
@@ -110,6 +116,11 @@ class GeometricEstimator:
                 raise unknown_name("object", name, self._objects)
             self._templates[name] = load_template(name, self._objects[name])
         return self._templates[name]
+
+
+def _is_finite(estimate: PoseEstimate) -> bool:
+    """The kernels don't check their indices, so no NaN may reach them."""
+    return bool(np.isfinite(estimate.T_camera_object.matrix).all())
 
 
 def _without(pixels: Pixels, explained: Sequence[Hypothesis]) -> Pixels:

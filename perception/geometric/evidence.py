@@ -182,7 +182,7 @@ def _outline_cues(
             runs_on = ramp(step_out, 2 * tolerance, tolerance) * ramp(dot(row(normals, outer, 0), normal), 0.6, 0.9)
         stray = ramp(color_edge(pixels.color_edges, outer, du, dv), 0.03, 0.25)
         overhang = ramp(points[within, 2] - point[2], 2 * tolerance, 4 * tolerance)
-        same_color = ramp(inner_colors[pixels.color_bins[pixel(lens, u + 2.5 * du, v + 2.5 * dv)]], 0.005, 0.05)
+        same_color = ramp(inner_colors[int(pixels.color_bins[pixel(lens, u + 2.5 * du, v + 2.5 * dv)])], 0.005, 0.05)
         for slot, value in enumerate((in_depth, in_color, in_depth * in_color, stray, runs_on, overhang, same_color)):
             cues[_EDGE + slot] += value
         shown += 1

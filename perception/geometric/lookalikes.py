@@ -23,7 +23,7 @@ def distinct_anchors(surface: np.ndarray, equivalents: np.ndarray, diameter: flo
             images = np.hstack(
                 [rotations @ anchor[:3] + equivalents[:, :3, 3], rotations @ anchor[3:6] * 0.05 * diameter]
             )
-            distances, twins = tree.query(images)
+            distances, twins = map(np.asarray, tree.query(images))
             kept[twins[(distances < 0.75 * spacing) & (twins > index)]] = False
     return np.ascontiguousarray(anchors[kept])
 
@@ -53,7 +53,7 @@ def _fit_to_itself(
     overlap = 0.0
     for reach in np.array([0.15, 0.1, 0.06, 0.04, 0.04]) * diameter:
         moved = motion.apply(points[:_PROBES])
-        distances, nearest = tree.query(moved)
+        distances, nearest = map(np.asarray, tree.query(moved))
         near = (distances < reach) & (np.einsum("nd,nd->n", motion.rotate(normals[:_PROBES]), normals[nearest]) > 0.5)
         overlap, moved, nearest = float(near.mean()), moved[near], nearest[near]
         if overlap < 0.3:

@@ -23,6 +23,7 @@ class Cloud:
     patches: np.ndarray
     patch_areas: np.ndarray
     color_bins: np.ndarray
+    brightness: np.ndarray
     focal_length: float
 
     @staticmethod
@@ -34,7 +35,7 @@ class Cloud:
         points, patches, focal_length = pixels.points[at], pixels.labels[at], pixels.lens[0]
         areas = np.where(patches > LOOSE, pixels.patch_sizes[patches], 0) * (points[:, 2] / focal_length) ** 2
         oriented = np.hstack([points, pixels.normals[at]])
-        return Cloud(oriented, patches, areas, palette_bins(pixels.tones[at]), focal_length)
+        return Cloud(oriented, patches, areas, palette_bins(pixels.tones[at]), pixels.tones[at, 2], focal_length)
 
     def appeal(self, template: Template, trust_color: float) -> np.ndarray:
         """From 0 to 1, how likely each point is to be on the object, by its colour, its distance and its patch."""
@@ -42,7 +43,13 @@ class Cloud:
         appeal = np.minimum(1, 1.3 * shape.areas.max() / (self.patch_areas + 1e-9)) ** 1.5
         appeal *= np.where(self.patches == LOOSE, 0.4, 1)
         appeal *= np.clip(shape.diameter * self.focal_length / distances / _LEAST_PIXELS_ACROSS - 1, 0, 1)
-        return appeal * (1 - trust_color * (1 - template.palette[self.color_bins])) if shape.colored else appeal
+        # A far wall has many points for the little of the image that it fills.
+        appeal *= np.minimum(1, (np.median(distances[:200]) / distances) ** 2) if len(distances) else 1
+        if not shape.colored:
+            return appeal
+        darkest, brightest = template.brightness_range
+        beyond = np.maximum(darkest - self.brightness, self.brightness - brightest)
+        return appeal * (1 - trust_color * (1 - template.palette[self.color_bins] * np.clip(2 - 2.2 * beyond, 0.15, 1)))
 
 
 def voted_poses(

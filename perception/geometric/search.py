@@ -31,9 +31,9 @@ class Effort:
 
 
 EFFORTS = (
-    Effort(hits=8, max_references=100, resting_guesses=0, trust_color=0.95, shortlist=8, enough=1.5),
-    Effort(hits=16, max_references=200, resting_guesses=1500, trust_color=0.9, shortlist=12, enough=0.0),
-    Effort(hits=32, max_references=400, resting_guesses=4000, trust_color=0.7, shortlist=16, enough=-np.inf),
+    Effort(hits=8, max_references=120, resting_guesses=0, trust_color=0.95, shortlist=8, enough=1.5),
+    Effort(hits=16, max_references=300, resting_guesses=1500, trust_color=0.9, shortlist=12, enough=0.5),
+    Effort(hits=32, max_references=700, resting_guesses=4000, trust_color=0.7, shortlist=16, enough=-np.inf),
 )
 
 

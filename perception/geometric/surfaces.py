@@ -80,7 +80,7 @@ def _span(on_plane: np.ndarray, beneath: np.ndarray) -> np.ndarray:
     if seen.any():
         cv2.fillConvexPoly(span, cv2.convexHull(cv2.findNonZero(seen)), 1)
         to_plane, to_lower = (cv2.distanceTransform(1 - image, cv2.DIST_L1, 3) for image in (seen, lower))
-        span &= to_plane < to_lower
+        span[to_plane >= to_lower] = 0
     return cv2.resize(span, on_plane.shape[::-1], interpolation=cv2.INTER_NEAREST)
 
 

@@ -73,6 +73,10 @@ class Template:
         return palette(self.shape.surface[:, 6:])
 
     @cached_property
+    def brightness_range(self) -> np.ndarray:
+        return np.quantile(self.shape.surface[:, 8], (0.05, 0.95))
+
+    @cached_property
     def likely_stances(self) -> list[tuple[Pose, float]]:
         """`T_plane_shape` of the commonest resting poses, with shares that sum to 1."""
         shares, corners = np.sqrt(self.stance_shares[:8]), self.shape.corners

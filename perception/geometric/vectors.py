@@ -6,7 +6,7 @@ from numba import njit
 Vector = tuple[float, float, float]
 
 kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-inner = njit(fastmath=True, error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+inner = njit(fastmath=True, error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)  # pyright: ignore[reportCallIssue]
 """For functions that only kernels call: compiled into them, with no way in from Python, which is quicker to build."""
 
 

@@ -69,7 +69,7 @@ def _view_directions() -> np.ndarray:
 
 def build_views(mesh: Mesh, surface: np.ndarray) -> dict[str, np.ndarray]:
     """For each view of a centred mesh: indices into `surface`, outline points with outward directions, and its area."""
-    reach = np.linalg.norm(mesh.vertices, axis=1).max()
+    reach = np.linalg.norm(np.vstack([mesh.vertices, surface[:, :3]]), axis=1).max()
     # The rasteriser's near plane is fixed, so every mesh is drawn at one size.
     unit_mesh, distance = mesh.scaled(1 / reach), _DISTANCE * mesh.diameter / reach
     focal = (_SIDE / 2 - 3) * np.sqrt(distance**2 - 1)
