@@ -109,5 +109,6 @@ def _from_trimesh(name: str, source: Trimesh) -> Mesh:
         image = getattr(visual.material, "image", None) or getattr(visual.material, "baseColorTexture", None)
         if image is not None:
             return Mesh(source.vertices, source.faces, uv=np.array(visual.uv), texture=np.array(image.convert("RGB")))
-    colored = isinstance(visual, ColorVisuals) and visual.defined
-    return Mesh(source.vertices, source.faces, np.array(visual.vertex_colors[:, :3]) if colored else None)
+    if isinstance(visual, ColorVisuals) and visual.defined:
+        return Mesh(source.vertices, source.faces, np.array(visual.vertex_colors[:, :3]))
+    return Mesh.from_trimesh(source)
