@@ -20,6 +20,8 @@ from .records import Record
 
 WRONG_POSE = 0.01
 """Metres of MSSD from which a failure is put down to the pose."""
+SAME_SHAPE = 0.002
+"""Metres of ADD-S under which it is not: a plum that is turned about itself is the same to a gripper."""
 _DETAIL_LENGTH = 8000
 
 
@@ -90,8 +92,9 @@ class Diagnosis:
             return None
         surfaces = [errors.mssd(T_cell_estimate, placed.T_cell_object) for placed in instances]
         nearest = instances[np.argmin(surfaces)]
-        values = (min(surfaces), *errors.offset(T_cell_estimate, nearest.T_cell_object))
-        return dict(zip(("surface", "translation", "rotation"), np.round(values, 6).tolist(), strict=True))
+        poses = T_cell_estimate, nearest.T_cell_object
+        values = np.round([min(surfaces), errors.adds(*poses), *errors.offset(*poses)], 6).tolist()
+        return dict(zip(("surface", "add_s", "translation", "rotation"), values, strict=True))
 
 
 def _estimate_acted_on(trace: Trace | None, wanted: dict[str, int]) -> PoseEstimate | None:
@@ -109,7 +112,7 @@ def _cause(pick: Pick, pose_error: Record | None) -> Cause:
         return pick.fault.cause
     if pick.info["cause"] == "dry run":
         return "dry run"
-    off = pose_error is not None and pose_error["surface"] >= WRONG_POSE
+    off = pose_error is not None and pose_error["surface"] >= WRONG_POSE and pose_error["add_s"] >= SAME_SHAPE
     if pick.trace is not None and pick.trace.used is not None and pick.trace.used.score < CONFIDENT and off:
         return "not detected"
     if off:

@@ -71,7 +71,7 @@ def _timed(label: str, trial: Callable[[int], bool], count: int) -> Timing:
 
 
 def _grid(count: int) -> Suite:
-    """`count` objects of five small kinds, 12 cm apart. One is asked for."""
+    """`count` objects of five small kinds, 12 cm apart. One kind is asked for."""
     pool = sorted(builtin_objects(HOUSEHOLD).values(), key=lambda model: model.mesh.diameter)[:5]
     spots = sorted(
         ((0.12 * x, 0.12 * y - 0.06, 0) for x in range(-2, 3) for y in range(-1, 3)), key=lambda s: abs(s[0])
@@ -80,5 +80,5 @@ def _grid(count: int) -> Suite:
         Placement(pool[i % 5].name, Pose.from_translation(spots[i]) @ resting_poses(pool[i % 5])[0].T_table_object)
         for i in range(count)
     )
-    scenes = [Scene(placements, (target,)) for target in range(min(count, _WARM_UP))]
+    scenes = [Scene(placements, tuple(range(kind, count, len(pool)))) for kind in range(min(count, _WARM_UP))]
     return Suite(Settings("graspa"), FixedScenes({model.name: model for model in pool}, scenes), make_cell())
