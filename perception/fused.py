@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ..assets.objects import Catalogue
 from ..assets.weights import find_weights, search_weights
 from ..core.frame import Frame, PoseEstimate
-from .pyrapose.detector import Detector
+from .pyrapose.detector import Detection, Detector
 from .refinement.color_only import refine_from_color
 from .refinement.refiner import ColorRefiner
 
@@ -37,18 +37,19 @@ class FusedEstimator:
         limits = {name: count + _SPARE_PROPOSALS for name, count in wanted.items() if count}
         detections = self._detector.detect(frame, limits, _FAINTEST_DETECTION) if self._detector else []
         if frame.depth is None:
-            return self._from_color(frame, [found.estimate for found in detections], wanted)
+            return self._from_color(frame, detections, wanted)
         proposals = [found.at_seen_depth(frame, self._objects[found.name]) for found in detections]
         proposals += self._densefusion.estimate(frame, wanted) if self._densefusion else []
         return self._geometric.estimate(frame, wanted, proposals)
 
-    def _from_color(self, frame: Frame, proposals: list[PoseEstimate], wanted: Mapping[str, int]) -> list[PoseEstimate]:
+    def _from_color(self, frame: Frame, detections: list[Detection], wanted: Mapping[str, int]) -> list[PoseEstimate]:
         known = self._weights["pyrapose"].names if self._weights["pyrapose"] else []
         if unknown := {name: self._objects[name] for name in wanted if name not in known}:
             find_weights("pyrapose", unknown, self._folder)
         if self._refiner and self._refiner.names.issuperset(wanted):
+            proposals = [found.at_anchor_size(frame, self._objects[found.name]) for found in detections]
             return refine_from_color(frame, proposals, wanted, self._refiner, self._objects)
-        return [best for name, count in wanted.items() for best in [p for p in proposals if p.name == name][:count]]
+        return [best.estimate for name in wanted for best in [d for d in detections if d.name == name][: wanted[name]]]
 
     @cached_property
     def _refiner(self) -> ColorRefiner | None:

@@ -57,7 +57,7 @@ def train(kind: str, job: Job) -> History:
         model.learn_from(*_photograph_crops(job))
         data["unlabelled_crops"] = len(model.photographs)
     card = Card(objects=signatures(source.objects), config=asdict(model.config), data=data, budget=earlier)
-    model.shapes.measure(list(job.objects.values()))
+    model.measure(list(job.objects.values()))
     return Training(model, card, source, job.budget, job.out).run()
 
 

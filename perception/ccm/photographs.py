@@ -16,7 +16,7 @@ from .segmenter import Segmenter
 
 MAX_PHOTOGRAPHS = 2000
 """A larger folder is thinned evenly."""
-_LONGER_SIDE = 640
+_LONGER_SIDE, _FOCAL = 640, 600
 _NOT_PHOTOGRAPHS = {"depth", "mask", "mask_visib", "models", "models_eval"}
 
 
@@ -32,7 +32,7 @@ def photograph_files(folder: Path) -> list[Path]:
 
 def photograph_crops(folder: Path, segmenter: Segmenter) -> tuple[Tensor, Tensor]:
     files = photograph_files(folder)
-    crops = find_crops((_as_frame(read_color(path), segmenter.config.focal) for path in files), segmenter)
+    crops = find_crops((_as_frame(read_color(path)) for path in files), segmenter)
     if not crops:
         objects = ", ".join(filter(None, segmenter.names))
         raise InputError(
@@ -47,10 +47,10 @@ def find_crops(frames: Iterable[Frame], segmenter: Segmenter) -> list[Crops]:
     return [Crops.of_segments(frame, found) for frame in frames if (found := segmenter.segment(frame, limits))]
 
 
-def _as_frame(color: np.ndarray, focal: float) -> Frame:
+def _as_frame(color: np.ndarray) -> Frame:
     """A photograph has no calibration, so its lens is taken to be an ordinary one."""
     zoom = _LONGER_SIDE / max(color.shape[:2])
     resized = cv2.resize(color, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
     return Frame.from_arrays(
-        resized, None, [[focal, 0, resized.shape[1] / 2], [0, focal, resized.shape[0] / 2], [0, 0, 1]]
+        resized, None, [[_FOCAL, 0, resized.shape[1] / 2], [0, _FOCAL, resized.shape[0] / 2], [0, 0, 1]]
     )

@@ -161,7 +161,7 @@ class Segmenter(Model[SegmenterConfig]):
             return pick(self.mask(inputs), classes).float()
 
     def _training_views(self, batch: Batch) -> tuple[Windows, Tensor, Tensor, Tensor]:
-        windows = batch.scene_windows(self.shapes, self.config.window, zoom=0.25, turn=0.3)
+        windows = batch.scene_windows(self.shapes, self.config.window, self.config.focal, zoom=0.25, turn=0.3)
         slots = torch.arange(SLOTS, device=batch.which.device)[:, None, None]
         masks = batch.slots_at(windows.pixels(2))[:, None] == slots
         return windows, random_camera(random_colors(batch.images(windows))), masks, 2 * visible_boxes(masks) - 0.5

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from ...core.frame import Frame
 from .views import as_images
 
-_TOLERATED_ZOOM = 1.25
+_TOLERATED_ZOOM = 1.1
 
 
 def network_input(frame: Frame, focal: float) -> tuple[Tensor, float]:
@@ -17,8 +17,6 @@ def network_input(frame: Frame, focal: float) -> tuple[Tensor, float]:
     if 1 / _TOLERATED_ZOOM < zoom < _TOLERATED_ZOOM:
         zoom = 1.0
     else:
-        # A longer lens is usually there to see farther, so it is only brought to the edge of the trained range.
-        zoom *= _TOLERATED_ZOOM if zoom < 1 else 1
         color = cv2.resize(
             color, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
         )

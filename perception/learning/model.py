@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...assets.objects import ObjectModel
 from .pool import Batch
 from .resnet import FoldedConv
 from .shapes import Shapes
@@ -49,6 +50,10 @@ class Model(nn.Module, ABC, Generic[C]):
         self.config = config
         self.names = list(names)
         self.shapes = Shapes(len(names))
+
+    def measure(self, objects: Sequence[ObjectModel]) -> None:
+        """Take from the meshes what the losses need."""
+        self.shapes.measure(objects)
 
     @abstractmethod
     def losses(self, batch: Batch, progress: float) -> dict[str, Tensor]:

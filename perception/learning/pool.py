@@ -16,7 +16,7 @@ from ...core.frame import LabelledFrame
 from .anchors import enclosing_boxes
 from .augment import random_blur
 from .shapes import Shapes, project, transform
-from .views import Windows, as_images, back_project, lens_of, nearest
+from .views import Windows, back_project, lens_of, nearest
 
 FrameSource = Callable[[int], Iterator[LabelledFrame]]
 """Gives an endless stream of frames for each stream number. With workers, it must be picklable."""
@@ -38,7 +38,7 @@ class Batch:
     visibility: Tensor
 
     def images(self, windows: Windows) -> Tensor:
-        return windows.cut(as_images(self.pool.tensors["colors"][self.which]))
+        return windows.cut(self.pool.tensors["colors"][self.which].float().permute(0, 3, 1, 2)) / 255
 
     def slots_at(self, pixels: Tensor) -> Tensor:
         """The slot that shows at each pixel, or −1."""
@@ -58,10 +58,10 @@ class Batch:
         shown = (self.visibility >= least_visibility) + (self.classes >= 0).float()
         return (shown + 0.9 * torch.rand_like(shown)).argmax(-1)
 
-    def scene_windows(self, shapes: Shapes, size: int, zoom: float, turn: float) -> Windows:
-        """Windows at about the frames' own scale, each somewhere near an object."""
+    def scene_windows(self, shapes: Shapes, size: int, focal: float, zoom: float, turn: float) -> Windows:
+        """Windows as a lens of about `focal` would show them, each somewhere near an object."""
         boxes = pick(enclosing_boxes(self.outlines(shapes)), self.choose_slots(0.3))
-        sides = torch.full_like(boxes[:, 0], size)
+        sides = size * self.lenses[:, 0] / focal
         windows = Windows((boxes[:, :2] + boxes[:, 2:]) / 2, sides, 0 * sides, size).jittered(0.4, zoom, turn)
         height, width = self.pool.tensors["colors"].shape[1:3]
         extent = torch.tensor([width, height], device=sides.device)

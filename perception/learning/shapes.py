@@ -16,6 +16,8 @@ UNIT_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 BOX_EDGES = [(a, b) for a in range(8) for b in range(a) if (a ^ b).bit_count() == 1]
 _TURNS = 36
 _SURFACE_POINTS = 500
+REGIONS = 32
+_REGION_BLUR = 0.07
 
 
 def box_corners(model: ObjectModel) -> np.ndarray:
@@ -31,6 +33,7 @@ class Shapes(nn.Module):
     outlines: Tensor
     """The extreme points in 96 directions, whose projection bounds the silhouette."""
     surfaces: Tensor
+    """Spread out in order, so that any first few cover the object."""
     symmetries: Tensor
     """(classes, most, 4, 4), padded by repetition."""
     symmetric: Tensor
@@ -54,7 +57,7 @@ class Shapes(nn.Module):
             "outlines": [
                 mesh.hull_vertices[(mesh.hull_vertices / mesh.extents @ directions).argmax(0)] for mesh in meshes
             ],
-            "surfaces": [mesh.sample(_SURFACE_POINTS, rng).points for mesh in meshes],
+            "surfaces": [_farthest_first(mesh.sample(_SURFACE_POINTS, rng).points) for mesh in meshes],
             "symmetries": [np.resize(matrices, (most, 4, 4)) for matrices in symmetries],
             "symmetric": [len(matrices) > 1 for matrices in symmetries],
         }
@@ -62,6 +65,22 @@ class Shapes(nn.Module):
             self.register_buffer(
                 name, torch.tensor(np.array(rows), dtype=torch.float32), name in ("centers", "diameters")
             )
+
+
+def region_loss(logits: Tensor, distances: Tensor) -> Tensor:
+    """Cross-entropy for naming the region that a point is in, from its `distances` (..., REGIONS), in diameters.
+
+    Networks learn which side of an object they see much sooner from this than from regression.
+    """
+    return -(torch.softmax(-0.5 * (distances / _REGION_BLUR) ** 2, -1) * logits.float().log_softmax(-1)).sum(-1)
+
+
+def _farthest_first(points: np.ndarray) -> np.ndarray:
+    order, gaps = [0], np.full(len(points), np.inf)
+    while len(order) < len(points):
+        gaps = np.minimum(gaps, np.linalg.norm(points - points[order[-1]], axis=1))
+        order.append(int(gaps.argmax()))
+    return points[order]
 
 
 def transform(poses: Tensor, points: Tensor) -> Tensor:

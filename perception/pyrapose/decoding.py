@@ -22,6 +22,8 @@ class Votes:
     corners: np.ndarray
     """Pixels (anchors, 8, 2)."""
     score: float
+    box: np.ndarray
+    """The best anchors' mean, as two corners (2, 2)."""
 
 
 def gather_votes(logits: Tensor, offsets: Tensor, anchors: Tensor, threshold: float, limit: int) -> list[Votes]:
@@ -29,8 +31,9 @@ def gather_votes(logits: Tensor, offsets: Tensor, anchors: Tensor, threshold: fl
     scores, best = logits.float().sigmoid().topk(min(_MOST_ANCHORS, len(logits)))
     scores, best = scores[scores > threshold], best[scores > threshold]
     corners = decode_points(offsets[best].float(), anchors[best])
-    groups = instance_groups(enclosing_boxes(corners), scores, limit)
-    return [Votes(corners.numpy()[group], float(scores[group[0]])) for group in groups]
+    groups = instance_groups(enclosing_boxes(corners), scores, limit, overlap=0.4)
+    boxes = anchors[best].view(-1, 2, 2).numpy()
+    return [Votes(corners.numpy()[group], float(scores[group[0]]), boxes[group[:10]].mean(0)) for group in groups]
 
 
 def solve_pose(votes: Votes, corners: np.ndarray, intrinsics: Intrinsics) -> Pose | None:

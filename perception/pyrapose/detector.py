@@ -20,6 +20,7 @@ from .decoding import Votes, gather_votes, solve_pose
 from .network import MASK_STRIDE, PyraPose
 
 _OUTLINE_FACES = 1000
+_ANCHOR_ERROR = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,22 +36,33 @@ class Detection:
     def estimate(self) -> PoseEstimate:
         return PoseEstimate(self.name, self.T_camera_object, self.votes.score)
 
+    def at_anchor_size(self, frame: Frame, model: ObjectModel) -> PoseEstimate:
+        """Placed so that it fills its anchors. A network unsure of the rotation draws the corners in, too far off."""
+        turned = Pose.from_parts(self.T_camera_object.rotation) @ Pose.from_translation(-model.mesh.center)
+        across = np.ptp(turned.apply(model.mesh.hull_vertices)[:, :2], axis=0).max()
+        distance = frame.intrinsics.fx * across / np.ptp(self.votes.box, axis=0).max()
+        center = distance * frame.intrinsics.rays(self.votes.box.mean(axis=0))
+        return replace(self.estimate, T_camera_object=Pose.from_translation(center) @ turned)
+
     def at_seen_depth(self, frame: Frame, model: ObjectModel) -> PoseEstimate:
         """Slid along its ray until it meets the depth under the mask, since distance is what colour misjudges."""
-        drawn = rasterize_depth(model.simplified(_OUTLINE_FACES), self.T_camera_object, frame.intrinsics)
+        pose, rough = self.T_camera_object, self.at_anchor_size(frame, model).T_camera_object
+        if pose.distance_to(rough) > _ANCHOR_ERROR * rough.apply(model.mesh.center)[2]:
+            pose = rough
+        drawn = rasterize_depth(model.simplified(_OUTLINE_FACES), pose, frame.intrinsics)
         if frame.depth is None or not (both := self.mask(frame) & (drawn > 0) & (frame.depth > 0)).any():
             return self.estimate
-        center = self.T_camera_object.apply(model.mesh.center)
+        center = pose.apply(model.mesh.center)
         slide = Pose.from_translation(center / center[2] * np.median(frame.depth[both] - drawn[both]))
-        return replace(self.estimate, T_camera_object=slide @ self.T_camera_object)
+        return replace(self.estimate, T_camera_object=slide @ pose)
 
     def mask(self, frame: Frame) -> np.ndarray:
-        """The frame's pixels that are of this class and inside this instance's box."""
+        """The frame's pixels that are of this class and near this instance's anchors."""
         height, width = frame.color.shape[:2]
         logits = cv2.resize(self.class_mask, None, fx=self.cell, fy=self.cell)
         logits = cv2.copyMakeBorder(logits, 0, 2, 0, 2, cv2.BORDER_REPLICATE)[:height, :width]
-        inside = np.zeros((height, width), np.uint8)
-        cv2.fillConvexPoly(inside, cv2.convexHull(self.votes.corners[0].round().astype(np.int32)), 1)
+        corners = self.votes.box + _ANCHOR_ERROR * (self.votes.box - self.votes.box[::-1])
+        inside = cv2.rectangle(np.zeros((height, width), np.uint8), *corners.astype(int).tolist(), (1,), cv2.FILLED)
         return (logits > -0.4) & (inside > 0)
 
 
@@ -68,7 +80,9 @@ class Detector:
         detections = []
         for index, name in enumerate(self._network.names):
             for votes in gather_votes(logits[:, index], offsets, anchors, threshold, limits.get(name, 0)):
-                in_frame = replace(votes, corners=(votes.corners + 0.5) / zoom - 0.5)
+                in_frame = replace(
+                    votes, corners=(votes.corners + 0.5) / zoom - 0.5, box=(votes.box + 0.5) / zoom - 0.5
+                )
                 if pose := solve_pose(in_frame, self._corners[name], frame.intrinsics):
                     detections.append(Detection(name, pose, in_frame, masks[index].float().numpy(), MASK_STRIDE / zoom))
         return detections

@@ -12,6 +12,7 @@ from torch.nn import functional as F
 
 from ..learning.anchors import (
     ANCHORS_PER_LOCATION,
+    STRIDES,
     anchor_boxes,
     decode_points,
     enclosing_boxes,
@@ -22,10 +23,10 @@ from ..learning.anchors import (
 )
 from ..learning.augment import random_camera, random_colors
 from ..learning.model import Config, Model, Recipe, fast_precision
-from ..learning.pool import Batch
+from ..learning.pool import Batch, pick
 from ..learning.pyramid import Aggregation, Head, Pyramid
 from ..learning.resnet import BackboneConfig, ResNet
-from ..learning.shapes import BOX_EDGES, project, transform
+from ..learning.shapes import BOX_EDGES, REGIONS, project, region_loss, transform
 from ..learning.views import Windows, as_picture
 
 CORRESPONDENCE_WEIGHT, LOCATION_WEIGHT, MASK_WEIGHT = 0.125, 1.0, 0.1
@@ -50,8 +51,10 @@ class PyraPoseConfig(Config):
     zoom: float = 0.2
     turn: float = 0.3
     harsh_camera: bool = True
+    region_weight: float = 0.3
+    """Of a further head on P3, for training only, that names the region of the surface at each location."""
     focal: float = 600.0
-    """Frames from a much longer or shorter lens are resized to this focal length."""
+    """Frames are resized to about this focal length. Less is quicker to learn, and coarser."""
 
 
 PAPER = PyraPoseConfig(
@@ -67,6 +70,7 @@ PAPER = PyraPoseConfig(
     zoom=0.0,
     turn=0.0,
     harsh_camera=False,
+    region_weight=0.0,
 )
 
 
@@ -83,6 +87,7 @@ def orthogonality_loss(predicted: Tensor, true: Tensor, huber: float) -> Tensor:
 class PyraPose(Model[PyraPoseConfig]):
     kind = "pyrapose"
     configs: ClassVar[dict[str, Config]] = {"fast": PyraPoseConfig(), "paper": PAPER}
+    unshipped = ("regions",)
 
     def __init__(self, config: PyraPoseConfig, names: Sequence[str]) -> None:
         super().__init__(config, names)
@@ -92,18 +97,26 @@ class PyraPose(Model[PyraPoseConfig]):
         self.location = Head(width, width, location, ANCHORS_PER_LOCATION * len(names), prior=0.01)
         self.correspondence = Head(width, config.correspondence_width, correspondence, ANCHORS_PER_LOCATION * 16)
         self.mask = Head(width, width, mask, len(names), prior=0.01)
+        self.regions = nn.Linear(width, REGIONS * len(names)) if config.region_weight else None
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Class logits (batch, anchors, classes), corner offsets (batch, anchors, 8, 2), and mask logits on P3."""
+        return self._heads(self._levels(images))
+
+    def _levels(self, images: Tensor) -> list[Tensor]:
         with fast_precision(images.device):
-            levels = self.pyramid(self.backbone(images)[1:])
+            return self.pyramid(self.backbone(images)[1:])
+
+    def _heads(self, levels: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+        with fast_precision(levels[0].device):
             logits = per_anchor([self.location(level) for level in levels])
             offsets = per_anchor([self.correspondence(level) for level in levels])
             return logits, offsets.unflatten(-1, (8, 2)), self.mask(levels[0])
 
     def losses(self, batch: Batch, progress: float) -> dict[str, Tensor]:
         windows, images = self._training_views(batch)
-        logits, offsets, masks = self(images)
+        levels = self._levels(images)
+        logits, offsets, masks = self._heads(levels)
         anchors = anchor_boxes(windows.size, windows.size, images.device)
         boxes = enclosing_boxes(windows.from_frame(batch.outlines(self.shapes)))
         usable = batch.visibility >= _LEAST_VISIBILITY
@@ -124,12 +137,28 @@ class PyraPose(Model[PyraPoseConfig]):
             "location": LOCATION_WEIGHT * location,
             "mask": MASK_WEIGHT * focal_loss(masks.float(), true_masks).sum() / true_masks.sum().clamp(min=1),
         }
+        if self.regions is not None:
+            terms["regions"] = self.config.region_weight * self._region_loss(self.regions, levels[:2], batch, windows)
         if self.config.regularisation:
             hidden = [module for module in self.correspondence.modules() if isinstance(module, nn.Conv2d)][:-1]
             terms["l2"] = (
                 self.config.regularisation * torch.stack([conv.weight.square().sum() for conv in hidden]).sum()
             )
         return terms
+
+    def _region_loss(self, head: nn.Linear, levels: list[Tensor], batch: Batch, windows: Windows) -> Tensor:
+        pixels = torch.cat([windows.pixels(stride).flatten(1, 2) for stride in STRIDES[: len(levels)]], 1)
+        slots, seen = batch.slots_at(pixels), batch.points_at(pixels)
+        image, cell = ((slots >= 0) & (seen[..., 2] > 0)).nonzero(as_tuple=True)
+        slot = slots[image, cell]
+        classes, poses = batch.classes[image, slot], batch.poses[image, slot]
+        points = (seen[image, cell] - poses[:, :3, 3])[:, None] @ poses[:, :3, :3]
+        # A point is in every region that a symmetry takes it to.
+        copies = transform(self.shapes.symmetries[classes], points[:, None])
+        distances = (copies - self.shapes.surfaces[classes, None, :REGIONS]).norm(dim=-1).amin(1)
+        features = torch.cat([level.flatten(2) for level in levels], 2)[image, :, cell].float()
+        logits = pick(head(features).unflatten(-1, (-1, REGIONS)), classes)
+        return region_loss(logits, distances / self.shapes.diameters[classes, None]).sum() / max(len(cell), 1)
 
     def true_corners(self, batch: Batch, windows: Windows) -> Tensor:
         """Window pixels (batch, slots, symmetries, 8, 2)."""
@@ -148,6 +177,8 @@ class PyraPose(Model[PyraPoseConfig]):
         return picture
 
     def _training_views(self, batch: Batch) -> tuple[Windows, Tensor]:
-        windows = batch.scene_windows(self.shapes, self.config.window, self.config.zoom, self.config.turn)
+        windows = batch.scene_windows(
+            self.shapes, self.config.window, self.config.focal, self.config.zoom, self.config.turn
+        )
         images = random_colors(batch.images(windows))
         return windows, random_camera(images) if self.config.harsh_camera else images

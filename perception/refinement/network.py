@@ -9,13 +9,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ...assets.objects import ObjectModel
 from ..learning.anchors import enclosing_boxes
 from ..learning.augment import random_camera, random_colors
 from ..learning.model import Config, Model, Recipe, fast_precision
 from ..learning.pool import Batch, pick
 from ..learning.pyramid import Decoder, conv_block
 from ..learning.resnet import BackboneConfig, ResNet
-from ..learning.shapes import transform
+from ..learning.shapes import REGIONS, region_loss, transform
 from ..learning.views import Windows, as_picture
 
 STRIDE = 4
@@ -42,9 +43,14 @@ class Surface:
     """Metres, in the object's frame."""
     spreads: Tensor
     """The expected error of `points`, in metres."""
+    regions: Tensor
+    """Logits for the region of the surface that each point is in."""
 
 
 class Refiner(Model[RefinerConfig]):
+    regions: Tensor
+    """Their centres (classes, REGIONS, 3), in diameters from the object's. A point is a blend of them, plus an offset."""
+
     kind = "refiner"
     # It is in neither paper.
     configs: ClassVar[dict[str, Config]] = {"fast": RefinerConfig(), "paper": RefinerConfig()}
@@ -54,19 +60,27 @@ class Refiner(Model[RefinerConfig]):
         self.backbone = ResNet(config.backbone)
         self.condition = nn.Embedding(len(names), config.width)
         self.decoder = Decoder(self.backbone.channels, config.width)
-        self.head = nn.Sequential(
-            conv_block(config.width, config.width, True), nn.Conv2d(config.width, 5 * len(names), 1)
-        )
+        self.hidden = conv_block(config.width, config.width, True)
+        self.output = nn.Parameter(0.02 * torch.randn(len(names), config.width + 1, 5 + REGIONS))
+        self.register_buffer("regions", torch.zeros(len(names), REGIONS, 3))
+
+    def measure(self, objects: Sequence[ObjectModel]) -> None:
+        super().measure(objects)
+        if not self.regions.any():
+            shapes = self.shapes
+            self.regions = (shapes.surfaces[:, :REGIONS] - shapes.centers[:, None]) / shapes.diameters[:, None, None]
 
     def forward(self, crops: Tensor, classes: Tensor) -> Surface:
-        hidden, last = self.head
         with fast_precision(crops.device):
-            features = hidden(self.decoder(self.backbone(crops), self.condition(classes)))
+            features = self.hidden(self.decoder(self.backbone(crops), self.condition(classes)))
         # bf16 would round the coordinates to about a millimetre.
-        maps = pick(last(features.float()).unflatten(1, (-1, 5)), classes).permute(0, 2, 3, 1)
-        diameters = self.shapes.diameters[classes, None, None]
-        points = 0.2 * maps[..., 2:] * diameters[..., None] + self.shapes.centers[classes, None, None]
-        return Surface(maps[..., 0], points, diameters * (0.003 + 0.1 * maps[..., 1].clamp(max=3).exp()))
+        weights = self.output[classes, None]
+        maps = features.float().permute(0, 2, 3, 1) @ weights[:, :, 1:] + weights[:, :, :1]
+        logits, spreads, offsets, regions = maps.split([1, 1, 3, REGIONS], -1)
+        diameters = self.shapes.diameters[classes, None, None, None]
+        points = (regions.softmax(-1) @ self.regions[classes, None] + 0.05 * offsets) * diameters
+        spreads = diameters * (0.003 + 0.1 * spreads.clamp(max=3).exp())
+        return Surface(logits[..., 0], points + self.shapes.centers[classes, None, None], spreads[..., 0], regions)
 
     def losses(self, batch: Batch, progress: float) -> dict[str, Tensor]:
         windows, crops, slots = self._training_views(batch)
@@ -91,10 +105,13 @@ class Refiner(Model[RefinerConfig]):
         true = transform(self._nearest_symmetry(classes, true, predicted, weights), true)
         errors = (predicted - true).abs().mean(-1) / diameters
         spreads = surface.spreads.flatten(1) / diameters
+        unit = (true - self.shapes.centers[classes, None]) / diameters[..., None]
+        regions = region_loss(surface.regions.flatten(1, 2), torch.cdist(unit, self.regions[classes]))
         weights = weights / weights.sum().clamp(min=1)
         # The logarithm keeps the pull on pixels that are already close, which set a pose's precision.
         return {
             "points": (weights * (10 * errors + 0.5 * torch.log1p(errors / 0.01))).sum(),
+            "regions": (1.2 - progress) * (weights * regions).sum(),
             "spread": 0.1 * (weights * (errors.detach() / spreads + torch.log(spreads / 0.003))).sum(),
             "mask": 3 * entropy,
         }

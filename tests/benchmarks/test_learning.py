@@ -110,8 +110,8 @@ def test_tiny_models_learn_a_tiny_set_until_their_poses_are_right(dataset, backb
         train("translator", replace(job, changes=changes, photographs=photographs))
     assert not list(tmp_path.rglob("translator*"))
     for name, mode, side in (("a.JPG", "RGB", 640), ("b.png", "RGBA", 1280)):
-        canvas = np.zeros((480, 640, 3), np.uint8)
-        canvas[96:192, 96:192] = color
+        canvas = np.zeros((144, 192, 3), np.uint8)
+        canvas[:96, :96] = color
         Image.fromarray(canvas).resize((side, side * 3 // 4)).convert(mode).save(photographs / name)
     train("translator", replace(job, changes=changes, photographs=photographs))
     assert_poses_are_right("ccm", dataset, tmp_path, diameters=0.2)
