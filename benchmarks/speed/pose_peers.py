@@ -10,6 +10,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from scipy.spatial import KDTree
 
 from ...assets.objects import Catalogue
 from ...core.cloud import depth_normals, support_plane, voxel_thin
@@ -20,6 +21,8 @@ from ...core.pose import Pose
 _VOXEL = 0.005
 _ABOVE_TABLE = (0.008, 0.35)
 _MAX_RANGE = 1.5
+_PPF_STEP = 0.1
+"""Of each side of the model's box: about 500 points."""
 
 
 def _above_table(frame: Frame) -> np.ndarray:
@@ -113,18 +116,22 @@ class OpenCvPpfEstimator:
         scene, estimates = np.ascontiguousarray(_above_table(frame), np.float32), []
         if len(scene) < 10:
             return []
+        tree = KDTree(scene[:, :3])
         for name, count in wanted.items():
             detector, model = self._model(name)
             # The library samples the scene relative to the scene's own size; this matches it to the model's sampling.
-            step = 0.05 * self._objects[name].mesh.diameter / np.linalg.norm(np.ptp(scene[:, :3], axis=0))
-            poses = detector.match(scene, 1 / 10, float(max(step, 0.015)))[: 4 + count]
-            refined = self._library.ICP(50, 0.005, 2.5, 4).registerModelToScene(model, scene, poses)[1] if poses else []
-            best = sorted((pose for pose in refined if np.isfinite(pose.pose).all()), key=lambda pose: pose.residual)
-            estimates += [PoseEstimate(name, Pose(np.array(one.pose)), 1 / (1 + one.residual)) for one in best[:count]]
+            step = _PPF_STEP * self._objects[name].mesh.diameter / np.ptp(scene[:, :3], axis=0).max()
+            voted = detector.match(scene, 1 / 5, float(np.clip(step, 0.02, 0.05)))[: 7 + count]
+            rough = [Pose(np.array(one.pose)) for one in voted]
+            refined = self._library.ICP(50, 0.005, 2.5, 4).registerModelToScene(model, scene, voted)[1] if voted else []
+            # Its ICP can diverge and still report a small residual, so poses are ranked by overlap with the scene.
+            poses = rough + [Pose(np.array(one.pose)) for one in refined if np.isfinite(one.pose).all()]
+            overlaps = [np.mean(tree.query(pose.apply(model[::10, :3]))[0] < 1.5 * _VOXEL) for pose in poses]
+            estimates += [PoseEstimate(name, poses[i], float(overlaps[i])) for i in np.argsort(overlaps)[::-1][:count]]
         return estimates
 
     def _train(self, name: str) -> tuple[Any, np.ndarray]:
         model = np.ascontiguousarray(_on_surface(self._objects, name), np.float32)
-        detector = self._library.PPF3DDetector(0.07, 0.05)
+        detector = self._library.PPF3DDetector(_PPF_STEP, 0.05)
         detector.trainModel(model)
         return detector, model
