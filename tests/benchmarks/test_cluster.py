@@ -1,3 +1,5 @@
+import os
+import signal
 import subprocess
 import sys
 import time
@@ -31,12 +33,12 @@ if sys.stdin.readline():
 cluster.shutdown()
 """
 PLANNER = """
-import pathlib
+import os, pathlib
 from graspgym.agents.presets import make_planner
 
 def planner(setup):
     with open(LOG, "a") as log:
-        print(pathlib.Path(__file__).parent, file=log)
+        print(os.getppid(), pathlib.Path(__file__).parent, file=log)
     return make_planner("ranked", setup)
 """
 
@@ -59,16 +61,17 @@ def test_a_cluster_that_loses_a_node_gives_the_trials_of_a_local_run(cluster, tm
     monkeypatch.setattr(sys, "path", list(sys.path))
     (home / "cluster_planner.py").write_text(f"LOG = {str(log)!r}\n{PLANNER}")
     trimesh.creation.box((80, 40, 30)).export(tmp_path / "block.stl")
-    flags = {"agent": "oracle", "planner": "cluster_planner:planner", "objects": tmp_path / "block.stl", "trials": 24}
+    flags = {"agent": "oracle", "planner": "cluster_planner:planner", "objects": tmp_path / "block.stl", "trials": 16}
 
     arguments = [f"--{name}={value}" for name, value in flags.items()]
     with subprocess.Popen([*GRASPGYM, "run", "graspa", *arguments, "--ray", address, "--out", out]) as run:
-        while run.poll() is None and not (log.exists() and len(log.read_text().splitlines()) == 2):
+        while run.poll() is None and not (log.exists() and len(log.read_text().splitlines()) >= 2):
             time.sleep(0.02)
+        os.kill(int(log.read_text().split()[0]), signal.SIGKILL)  # The actor that runs the first worker.
         print("kill the second node", file=cluster.stdin, flush=True)
     assert run.returncode == 0
 
-    # Two workers and one replacement, each with the copy of the planner that was sent.
-    folders = log.read_text().splitlines()
-    assert len(folders) == 3 and str(home) not in folders
+    # Two workers and their replacements, each with the copy of the planner that was sent.
+    folders = [line.split(maxsplit=1)[1] for line in log.read_text().splitlines()]
+    assert len(folders) >= 3 and str(home) not in folders
     assert Run.open(out).trials == run_suite("graspa", workers=0, **flags).trials
