@@ -108,6 +108,8 @@ def _parse_row(cells: list[str], order: list[str], decimal_comma: bool) -> dict[
 
 
 def _numbers(name: str, cell: str, decimal_comma: bool) -> list[float]:
+    if name == "time" and not cell:
+        return [-1]
     label = "R" if name == "r" else name
     try:
         values = [float(word) for word in (cell.replace(",", ".") if decimal_comma else cell).split()]

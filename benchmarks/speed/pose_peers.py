@@ -23,6 +23,7 @@ _ABOVE_TABLE = (0.008, 0.35)
 _MAX_RANGE = 1.5
 _PPF_STEP = 0.1
 """Of each side of the model's box: about 500 points."""
+_PPF_SCENE_STEP = 0.035
 
 
 def _above_table(frame: Frame) -> np.ndarray:
@@ -100,6 +101,17 @@ class Open3dEstimator:
         return PoseEstimate(name, Pose(np.array(fine.transformation)).inverse(), fine.fitness * seen**0.5)
 
 
+def _agreement(frame: Frame, scene: KDTree, model: np.ndarray, pose: Pose) -> float:
+    """The share of the points that face the camera and are on the scene, less those that it sees through."""
+    assert frame.depth is not None
+    points = pose.apply(model[::5, :3])
+    points = points[(np.einsum("nd,nd->n", points, pose.rotate(model[::5, 3:])) < 0) & (points[:, 2] > 0)]
+    corner = frame.intrinsics.width - 1, frame.intrinsics.height - 1
+    u, v = np.clip(np.rint(frame.intrinsics.project(points)), 0, corner).astype(int).T
+    near, through = scene.query(points)[0] < 1.5 * _VOXEL, frame.depth[v, u] > points[:, 2] + 3 * _VOXEL
+    return float(np.sum(near) - np.sum(through & ~near)) / max(len(points), 1)
+
+
 class OpenCvPpfEstimator:
     """`ppf_match_3d`'s detector, and its ICP on the poses with most votes."""
 
@@ -119,15 +131,12 @@ class OpenCvPpfEstimator:
         tree = KDTree(scene[:, :3])
         for name, count in wanted.items():
             detector, model = self._model(name)
-            # The library samples the scene relative to the scene's own size; this matches it to the model's sampling.
-            step = _PPF_STEP * self._objects[name].mesh.diameter / np.ptp(scene[:, :3], axis=0).max()
-            voted = detector.match(scene, 1 / 5, float(np.clip(step, 0.02, 0.05)))[: 7 + count]
-            rough = [Pose(np.array(one.pose)) for one in voted]
+            voted = detector.match(scene, 1 / 5, _PPF_SCENE_STEP)[: 15 + count]
             refined = self._library.ICP(50, 0.005, 2.5, 4).registerModelToScene(model, scene, voted)[1] if voted else []
-            # Its ICP can diverge and still report a small residual, so poses are ranked by overlap with the scene.
-            poses = rough + [Pose(np.array(one.pose)) for one in refined if np.isfinite(one.pose).all()]
-            overlaps = [np.mean(tree.query(pose.apply(model[::10, :3]))[0] < 1.5 * _VOXEL) for pose in poses]
-            estimates += [PoseEstimate(name, poses[i], float(overlaps[i])) for i in np.argsort(overlaps)[::-1][:count]]
+            # Its ICP can diverge and still report a small residual, so poses are ranked by their agreement with depth.
+            poses = [Pose(np.array(one.pose)) for one in refined if np.isfinite(one.pose).all()]
+            found = [PoseEstimate(name, pose, _agreement(frame, tree, model, pose)) for pose in poses]
+            estimates += sorted(found, key=lambda one: -one.score)[:count]
         return estimates
 
     def _train(self, name: str) -> tuple[Any, np.ndarray]:

@@ -163,6 +163,7 @@ def test_results_survive_a_round_trip(root):
         f"{HEADER}\n{ROW}\n",
         f"\ufeff{HEADER}\r\n{ROW}\r\n",
         f"\ufeff{ROW}",
+        ROW.removesuffix("0.25"),
         f"\n{HEADER}\n\n,,,,,,\n{ROW}\n\n",
         f"{HEADER}\n{ROW}".replace(",", ";"),
         f"{HEADER}\n{ROW}".replace(",", ";").replace(".", ","),
