@@ -2,11 +2,18 @@ import numpy as np
 import pytest
 
 from graspgym.assets.folders import data_folder
+from graspgym.core.render import default_renderer
 
 
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def opengl():
+    if default_renderer().name != "opengl":
+        pytest.skip("needs OpenGL")
 
 
 @pytest.fixture(scope="session")

@@ -33,7 +33,7 @@ from ..pose_errors import PoseErrors
 from .train import Job, train
 
 Table = dict[str, dict[str, float]]
-_PHOTOGRAPHS, _TEST_SCENES, _SIMULATED_CROPS = 150, 60, 400
+_PHOTOGRAPHS, _TEST_SCENES, _SIMULATED_CROPS = 80, 40, 400
 
 
 def aggregation_study(job: Job, dataset: BopDataset) -> Table:

@@ -9,17 +9,19 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..camera import Intrinsics
-from ..errors import missing_extra
+from ..errors import GraspGymError, missing_extra
 from ..mesh import Mesh
 from ..pose import Pose
 from .scene import FAR, GL_FROM_OPENCV, NEAR, PLAIN_LIGHTING, Instance, Lighting, Rendering, crease_shaded
-from .select import default_renderer
+from .select import OPENGL_HINT, default_renderer
 
 
 class PbrRenderer:
     name = "pyrender"
 
     def __init__(self) -> None:
+        if default_renderer().name != "opengl":
+            raise GraspGymError(f"The shifted look needs OpenGL. {OPENGL_HINT}")
         if sys.platform == "linux":
             os.environ.setdefault("PYOPENGL_PLATFORM", "egl")
         try:

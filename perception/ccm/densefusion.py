@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from ..learning.model import Config, Model, Recipe, fast_precision
 from ..learning.pool import Batch, pick
 from ..learning.pyramid import Decoder
+from ..learning.regions import RegionHead
 from ..learning.resnet import BackboneConfig, ResNet
 from ..learning.shapes import project, transform
 from ..learning.views import as_picture
@@ -20,6 +21,7 @@ from .pose_voting import Cloud, PoseVoter, mean_distances, most_confident, sampl
 
 CONFIDENCE_WEIGHT = 0.015
 _EMBEDDING = 32
+_REGION_POINTS = 64
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class DenseFusionConfig(Config):
     refine_from: float = 0.3
     """The share of the training after which the refiner learns too."""
     iterations: int = 3
+    region_weight: float = 0.3
+    """Of a `RegionHead` on the colour embeddings."""
 
 
 PAPER = DenseFusionConfig(
@@ -50,6 +54,7 @@ PAPER = DenseFusionConfig(
     model_points=500,
     symmetric_loss="nearest-point",
     iterations=2,
+    region_weight=0.0,
 )
 
 
@@ -61,6 +66,7 @@ def confidence_loss(distances: Tensor, confidences: Tensor) -> Tensor:
 class DenseFusion(Model[DenseFusionConfig]):
     kind = "densefusion"
     configs: ClassVar[dict[str, Config]] = {"fast": DenseFusionConfig(), "paper": PAPER}
+    unshipped = ("regions",)
 
     def __init__(self, config: DenseFusionConfig, names: Sequence[str]) -> None:
         super().__init__(config, names)
@@ -69,6 +75,7 @@ class DenseFusion(Model[DenseFusionConfig]):
         self.decoder = Decoder(self.backbone.channels, config.decoder_width)
         self.embed = nn.Conv2d(config.decoder_width, _EMBEDDING, 1)
         self.voter = PoseVoter(_EMBEDDING, config.width, len(names))
+        self.regions = RegionHead(_EMBEDDING, len(names)) if config.region_weight else None
         self.refiner = PoseVoter(_EMBEDDING, config.width, len(names))
 
     def forward(self, images: Tensor, cloud: Cloud, classes: Tensor) -> Tensor:
@@ -86,6 +93,10 @@ class DenseFusion(Model[DenseFusionConfig]):
         distances = self._distances(votes, true, classes)
         # In units of 10 cm, as Adam's epsilon and the gradient limit expect. The plain mean keeps doubters learning.
         terms = {"votes": 10 * confidence_loss(distances, confidences), "distance": 10 * distances.mean()}
+        if self.regions is not None:
+            features, seen = colors[:, :_REGION_POINTS].flatten(0, 1), cloud.points[:, :_REGION_POINTS].flatten(0, 1)
+            poses, owners = (each.repeat_interleave(_REGION_POINTS, 0) for each in (true, classes))
+            terms["regions"] = self.config.region_weight * self.regions.loss(features, seen, poses, owners, self.shapes)
         if progress >= self.config.refine_from:
             poses, errors = most_confident(votes, confidences), []
             for _ in range(2):

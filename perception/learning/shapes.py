@@ -16,8 +16,6 @@ UNIT_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 BOX_EDGES = [(a, b) for a in range(8) for b in range(a) if (a ^ b).bit_count() == 1]
 _TURNS = 36
 _SURFACE_POINTS = 500
-REGIONS = 32
-_REGION_BLUR = 0.07
 
 
 def box_corners(model: ObjectModel) -> np.ndarray:
@@ -65,14 +63,6 @@ class Shapes(nn.Module):
             self.register_buffer(
                 name, torch.tensor(np.array(rows), dtype=torch.float32), name in ("centers", "diameters")
             )
-
-
-def region_loss(logits: Tensor, distances: Tensor) -> Tensor:
-    """Cross-entropy for naming the region that a point is in, from its `distances` (..., REGIONS), in diameters.
-
-    Networks learn which side of an object they see much sooner from this than from regression.
-    """
-    return -(torch.softmax(-0.5 * (distances / _REGION_BLUR) ** 2, -1) * logits.float().log_softmax(-1)).sum(-1)
 
 
 def _farthest_first(points: np.ndarray) -> np.ndarray:

@@ -23,10 +23,11 @@ from ..learning.anchors import (
 )
 from ..learning.augment import random_camera, random_colors
 from ..learning.model import Config, Model, Recipe, fast_precision
-from ..learning.pool import Batch, pick
+from ..learning.pool import Batch
 from ..learning.pyramid import Aggregation, Head, Pyramid
+from ..learning.regions import RegionHead
 from ..learning.resnet import BackboneConfig, ResNet
-from ..learning.shapes import BOX_EDGES, REGIONS, project, region_loss, transform
+from ..learning.shapes import BOX_EDGES, project, transform
 from ..learning.views import Windows, as_picture
 
 CORRESPONDENCE_WEIGHT, LOCATION_WEIGHT, MASK_WEIGHT = 0.125, 1.0, 0.1
@@ -52,7 +53,7 @@ class PyraPoseConfig(Config):
     turn: float = 0.3
     harsh_camera: bool = True
     region_weight: float = 0.3
-    """Of a further head on P3, for training only, that names the region of the surface at each location."""
+    """Of a `RegionHead` on P3 and P4."""
     focal: float = 600.0
     """Frames are resized to about this focal length. Less is quicker to learn, and coarser."""
 
@@ -97,7 +98,7 @@ class PyraPose(Model[PyraPoseConfig]):
         self.location = Head(width, width, location, ANCHORS_PER_LOCATION * len(names), prior=0.01)
         self.correspondence = Head(width, config.correspondence_width, correspondence, ANCHORS_PER_LOCATION * 16)
         self.mask = Head(width, width, mask, len(names), prior=0.01)
-        self.regions = nn.Linear(width, REGIONS * len(names)) if config.region_weight else None
+        self.regions = RegionHead(width, len(names)) if config.region_weight else None
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Class logits (batch, anchors, classes), corner offsets (batch, anchors, 8, 2), and mask logits on P3."""
@@ -146,19 +147,13 @@ class PyraPose(Model[PyraPoseConfig]):
             )
         return terms
 
-    def _region_loss(self, head: nn.Linear, levels: list[Tensor], batch: Batch, windows: Windows) -> Tensor:
+    def _region_loss(self, head: RegionHead, levels: list[Tensor], batch: Batch, windows: Windows) -> Tensor:
         pixels = torch.cat([windows.pixels(stride).flatten(1, 2) for stride in STRIDES[: len(levels)]], 1)
         slots, seen = batch.slots_at(pixels), batch.points_at(pixels)
         image, cell = ((slots >= 0) & (seen[..., 2] > 0)).nonzero(as_tuple=True)
         slot = slots[image, cell]
-        classes, poses = batch.classes[image, slot], batch.poses[image, slot]
-        points = (seen[image, cell] - poses[:, :3, 3])[:, None] @ poses[:, :3, :3]
-        # A point is in every region that a symmetry takes it to.
-        copies = transform(self.shapes.symmetries[classes], points[:, None])
-        distances = (copies - self.shapes.surfaces[classes, None, :REGIONS]).norm(dim=-1).amin(1)
-        features = torch.cat([level.flatten(2) for level in levels], 2)[image, :, cell].float()
-        logits = pick(head(features).unflatten(-1, (-1, REGIONS)), classes)
-        return region_loss(logits, distances / self.shapes.diameters[classes, None]).sum() / max(len(cell), 1)
+        features = torch.cat([level.flatten(2) for level in levels], 2)[image, :, cell]
+        return head.loss(features, seen[image, cell], batch.poses[image, slot], batch.classes[image, slot], self.shapes)
 
     def true_corners(self, batch: Batch, windows: Windows) -> Tensor:
         """Window pixels (batch, slots, symmetries, 8, 2)."""

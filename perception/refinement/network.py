@@ -15,8 +15,9 @@ from ..learning.augment import random_camera, random_colors
 from ..learning.model import Config, Model, Recipe, fast_precision
 from ..learning.pool import Batch, pick
 from ..learning.pyramid import Decoder, conv_block
+from ..learning.regions import REGIONS, region_loss
 from ..learning.resnet import BackboneConfig, ResNet
-from ..learning.shapes import REGIONS, region_loss, transform
+from ..learning.shapes import transform
 from ..learning.views import Windows, as_picture
 
 STRIDE = 4
@@ -49,7 +50,7 @@ class Surface:
 
 class Refiner(Model[RefinerConfig]):
     regions: Tensor
-    """Their centres (classes, REGIONS, 3), in diameters from the object's. A point is a blend of them, plus an offset."""
+    """Their centres (classes, REGIONS, 3), in diameters. A point is a blend of them, plus an offset."""
 
     kind = "refiner"
     # It is in neither paper.

@@ -22,6 +22,8 @@ FROM_ABOVE = Pose.look_at((0, 0, 0.5), (0, 0, 0), up=(0, 1, 0))
 
 @pytest.fixture(scope="module", params=[default_renderer, TinyRenderer, PbrRenderer])
 def renderer(request):
+    if request.param is PbrRenderer:
+        request.getfixturevalue("opengl")
     return request.param()
 
 
@@ -55,16 +57,14 @@ def test_a_texture_is_the_right_way_round(renderer):
     assert np.allclose((column, row), CAMERA.project((-0.05, -0.05, 0.5)), atol=2)
 
 
-def test_the_inside_of_an_open_mesh_shows():
+def test_the_inside_of_an_open_mesh_shows(opengl):
     cube = box((0.1, 0.1, 0.1))
     lidless = replace(cube, faces=cube.faces[2:])
     depth = default_renderer().render([Instance(lidless, Pose.identity())], CAMERA, FROM_ABOVE).depth
     assert depth[131, 141] == pytest.approx(0.55, abs=1e-4)
 
 
-def test_a_shadow_falls_away_from_the_light():
-    if default_renderer().name != "opengl":
-        pytest.skip("needs OpenGL")
+def test_a_shadow_falls_away_from_the_light(opengl):
     floor = Instance(sheet(1, 1, np.full((4, 4, 3), 200, np.uint8)), Pose.identity(), casts_shadow=False)
     scene = [Instance(box((0.05, 0.05, 0.2)), Pose.identity()), floor]
     lighting = Lighting((Light((-1, 0, 1), (0.6, 0.6, 0.6)),), shadow_softness=0.002)
