@@ -80,11 +80,12 @@ def pyrapose_job(dataset, backbone, out, steps):
     return Job(Stored.open(dataset, None), out, Budget(10, pool_gigabytes=0.002), changes=changes)
 
 
-def assert_poses_are_right(estimator, dataset, weights, diameters=0.1):
+def assert_poses_are_right(estimator, dataset, weights, diameters=0.1, depth=True):
     frames = BopDataset(dataset, "train_pbr")
     errors, estimator = PoseErrors.of(frames.objects["lotion"]), make_estimator(estimator, frames.objects, weights)
     for image in frames.images:
-        (label,), (estimate,) = frames.labels(image), estimator.estimate(frames.frame(image), {"lotion": 1})
+        frame = frames.frame(image) if depth else replace(frames.frame(image), depth=None, T_cell_camera=None)
+        (label,), (estimate,) = frames.labels(image), estimator.estimate(frame, {"lotion": 1})
         assert errors.add_s(estimate.T_camera_object, label.T_camera_object) < diameters * errors.diameter
 
 
@@ -100,6 +101,9 @@ def test_tiny_models_learn_a_tiny_set_until_their_poses_are_right(dataset, backb
     )
     train("densefusion", replace(job, changes=tiny(backbone, 400, decoder_width=8, width=16, points=64)))
     assert_poses_are_right("densefusion", dataset, tmp_path)
+
+    train("refiner", replace(job, changes=tiny(backbone, 300, width=24, crop=64)))
+    assert_poses_are_right("fused", dataset, tmp_path, diameters=0.5, depth=False)
 
     photographs, color = tmp_path / "my photographs", BopDataset(dataset, "train_pbr").labelled_frames()[0].frame.color
     photographs.mkdir()
