@@ -1,5 +1,6 @@
 """Objects that the project models itself, for when their scans are missing."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -35,7 +36,7 @@ def chips_can_mesh() -> Mesh:
     return can.transformed(Pose.from_translation((-0.0045, 0.014, 0.006)))
 
 
-def _bottle(profile_mm: list[tuple[float, float, float]], squareness: float) -> Mesh:
+def _bottle(profile_mm: Sequence[tuple[float, float, float]], squareness: float) -> Mesh:
     heights, half_widths, half_depths = np.array(profile_mm).T / 1000
     levels = np.union1d(heights, np.arange(0.0025, heights[-1], 0.005))
     rings = np.column_stack([levels, np.interp(levels, heights, half_widths), np.interp(levels, heights, half_depths)])

@@ -4,7 +4,6 @@ import json
 from dataclasses import replace
 from functools import cache
 from importlib.metadata import distribution
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from .mesh_files import read_mesh
 from .modelled import chips_can_mesh
 from .objects import ObjectModel
 
-YCB: dict[str, dict[str, Any]] = json.loads(files(__package__).joinpath("ycb.json").read_bytes())
+YCB: dict[str, dict[str, Any]] = json.loads(Path(__file__).with_name("ycb.json").read_bytes())
 """For each object: YCB's published mass, and its colours in bands from the bottom up."""
 
 

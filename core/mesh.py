@@ -109,7 +109,7 @@ class Mesh:
         """Closed, with its faces wound outwards, so that the back of a face never shows from outside."""
         starts = self.welded[1][self.faces].astype(np.int64)
         ends = np.roll(starts, 1, axis=1)
-        closed = np.array_equal(*(np.sort(a << 32 | b, axis=None) for a, b in ((starts, ends), (ends, starts))))
+        closed = np.array_equal(np.sort(starts << 32 | ends, axis=None), np.sort(ends << 32 | starts, axis=None))
         return closed and bool((self.area_vectors * (self.vertices[self.faces[:, 0]] - self.center)).sum() > 0)
 
     @cached_property

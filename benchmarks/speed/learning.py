@@ -32,7 +32,8 @@ def comparisons(quick: bool) -> Iterator[Comparison]:
         import torch
     torch.set_num_threads(default_workers())
     for name, suite in (("pyrapose", "graspa"), ("ccm", "trio"), ("fused", "trio")):
-        with make_env(suite) as env:
-            frame, objects = frame_of(env.reset(seed=0)[0]), env.setup.objects
+        env = make_env(suite)
+        frame, objects = frame_of(env.reset(seed=0)[0]), env.setup.objects
+        env.close()
         seconds = time_call(partial(make_estimator(name, objects).estimate, frame, dict.fromkeys(objects, 1)), 9)
         yield Comparison(f"{name}, {len(objects)} objects, 640×480", Timing("graspgym", seconds, "every core"), ())

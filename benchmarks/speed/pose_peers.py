@@ -46,7 +46,7 @@ class Open3dEstimator:
     """FPFH features, RANSAC and point-to-plane ICP, for each object on each cluster that it could be."""
 
     def __init__(self, objects: Catalogue) -> None:
-        import open3d
+        import open3d  # pyright: ignore[reportMissingImports]
 
         self._objects, self._open3d = objects, open3d
         self._model = cache(lambda name: self._described(self._cloud(_on_surface(objects, name))))

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -138,7 +138,7 @@ class OpenGLRenderer:
         return self._uploads[mesh]
 
     def _compile(self, shader: str, **defines: int) -> moderngl.Program:
-        body = files(__package__).joinpath(f"shaders/{shader}.glsl").read_text(encoding="utf-8")
+        body = (Path(__file__).parent / "shaders" / f"{shader}.glsl").read_text(encoding="utf-8")
         header = "#version 330\n" + "".join(f"#define {name} {value}\n" for name, value in defines.items())
         program = self._context.program(vertex_shader=f"{header}#define VERTEX\n{body}", fragment_shader=header + body)
         if defines.get("SHADOWS"):

@@ -29,7 +29,7 @@ class PbrRenderer:
         except ModuleNotFoundError as error:
             raise missing_extra("The shifted look", "shifted") from error
         self._pyrender: Any = pyrender
-        self._canvas = pyrender.OffscreenRenderer(1, 1)
+        self._canvas: Any = self._pyrender.OffscreenRenderer(1, 1)
         self._meshes: WeakKeyDictionary[Mesh, Any] = WeakKeyDictionary()
 
     def render(
@@ -50,7 +50,7 @@ class PbrRenderer:
         lens = intrinsics.fx, intrinsics.fy, intrinsics.cx + 0.5, intrinsics.cy + 0.5
         scene.add(pyrender.IntrinsicsCamera(*lens, NEAR, FAR), pose=T_world_camera.matrix @ GL_FROM_OPENCV)
         self._canvas.viewport_width, self._canvas.viewport_height = intrinsics.width, intrinsics.height
-        color, *_ = self._canvas.render(scene, pyrender.RenderFlags.SKIP_CULL_FACES) or ()
+        color, _ = self._canvas.render(scene, pyrender.RenderFlags.SKIP_CULL_FACES)
         # pyrender's depth is multisampled, so it is not at the pixel centres.
         geometry = default_renderer().render(instances, intrinsics, T_world_camera)
         return Rendering(np.array(color), geometry.depth, geometry.ids)

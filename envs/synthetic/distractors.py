@@ -23,7 +23,7 @@ def random_distractor(rng: np.random.Generator, palette: np.ndarray, pictures: S
     solid = solid.transformed(Pose.from_translation(-solid.center))
     if rng.random() < 0.25:
         uv = solid.vertices @ rng.normal(0, 0.35, (3, 2)) + rng.random(2)
-        solid = replace(solid, colors=None, uv=uv, texture=pictures[rng.integers(len(pictures))])
+        solid = replace(solid, colors=None, uv=uv, texture=pictures[rng.choice(len(pictures))])
     else:
         mottle = 1 + rng.uniform(0, 0.2) * np.sin(solid.vertices @ rng.normal(0, 6, (3, 1)))
         solid = replace(solid, colors=np.clip(solid.vertex_colors * mottle, 0, 255).astype(np.uint8))

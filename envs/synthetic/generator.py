@@ -79,7 +79,7 @@ class FrameGenerator:
         appearances = list(self._objects.values())
         count = 1 if placement == "alone" else min(max(len(appearances), 3) + rng.integers(-1, 3), MAX_TARGETS)
         chosen = np.resize(rng.permutation(len(appearances)), count)
-        return [appearances[i][rng.integers(len(appearances[i]))] for i in chosen]
+        return [appearances[i][rng.choice(len(appearances[i]))] for i in chosen.tolist()]
 
     def _place(self, models: list[ObjectModel], placement: str, table: Table, rng: np.random.Generator) -> list[Pose]:
         match placement:
@@ -139,6 +139,6 @@ def _photographed(rendering: Rendering, rng: np.random.Generator) -> np.ndarray:
         sunken = np.clip((coarse - cv2.blur(coarse, reach.shape)) / 0.005, 0, 1)
         # What is far behind an edge is not shaded by it; a halo there would give outlines away.
         sunken *= np.clip(2 - (coarse - cv2.erode(coarse, reach)) / 0.025, 0, 1)
-        light = cv2.resize(cv2.convertScaleAbs(1 - rng.uniform(0, 0.6) * sunken, alpha=255), color.shape[1::-1])
+        light = cv2.resize(np.asarray(255 - rng.uniform(0, 150) * sunken, np.uint8), color.shape[1::-1])
         color = cv2.multiply(color, cv2.merge([light] * 3), scale=1 / 255)
     return cv2.GaussianBlur(color, (5, 5), rng.uniform(0.45, 1.0))

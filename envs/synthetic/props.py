@@ -23,9 +23,14 @@ class Props:
         palette = np.concatenate([rng.choice(model.mesh.vertex_colors, 20) for model in models])
         self._solids = [random_distractor(rng, palette, pictures) for _ in range(60)]
         self._solids += [extras[i].simplified(_EXTRA_FACES) for i in rng.permutation(len(extras))[:30]]
-        self._tables = [sheet(*rng.uniform(0.7, 2.2, 2), picture, rng.uniform(1, 3)) for picture in pictures]
+        self._tables = [
+            sheet(rng.uniform(0.7, 2.2), rng.uniform(0.7, 2.2), picture, rng.uniform(1, 3)) for picture in pictures
+        ]
         self._backdrops = [sheet(9, 9, picture, rng.uniform(2, 6)) for picture in pictures]
-        self._papers = [sheet(*rng.uniform(0.12, 0.45, 2), picture, rng.uniform(0.4, 1)) for picture in pictures]
+        self._papers = [
+            sheet(rng.uniform(0.12, 0.45), rng.uniform(0.12, 0.45), picture, rng.uniform(0.4, 1))
+            for picture in pictures
+        ]
 
     def distractors(self, count: int, table: Table, rng: np.random.Generator) -> list[Instance]:
         instances = []

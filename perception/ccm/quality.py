@@ -17,7 +17,7 @@ def frechet_distance(first: np.ndarray, second: np.ndarray) -> float:
     """Between Gaussians fitted to two sets of feature rows."""
     a, b = ((rows - rows.mean(0)) / np.sqrt(len(rows) - 1) for rows in (first.astype(float), second.astype(float)))
     # tr √(Σa Σb) is the sum of the singular values of a bᵀ, which holds with fewer rows than features too.
-    shared = np.linalg.norm(np.linalg.qr(a, mode="r") @ np.linalg.qr(b, mode="r").T, "nuc")
+    shared = np.linalg.norm(np.linalg.qr(a).R @ np.linalg.qr(b).R.T, "nuc")
     return float(((first.mean(0) - second.mean(0)) ** 2).sum() + (a**2).sum() + (b**2).sum() - 2 * shared)
 
 

@@ -64,7 +64,9 @@ class Generator(nn.Module):
         deep = 4 * width
         self.entry = _cinr(3, width, 7)
         self.down = nn.Sequential(_cinr(width, 2 * width, stride=2), _cinr(2 * width, deep, stride=2))
-        self.blocks = nn.ModuleList(nn.Sequential(_cinr(deep, deep), *_cinr(deep, deep)[:2]) for _ in range(blocks))
+        self.blocks = nn.ModuleList(
+            nn.Sequential(_cinr(deep, deep), *list(_cinr(deep, deep))[:2]) for _ in range(blocks)
+        )
         self.up = nn.Sequential(
             nn.Upsample(scale_factor=2), _cinr(deep, 2 * width), nn.Upsample(scale_factor=2), _cinr(2 * width, width)
         )

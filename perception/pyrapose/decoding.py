@@ -51,6 +51,7 @@ def ransac_pnp(points: np.ndarray, pixels: np.ndarray, intrinsics: Intrinsics, t
     )
     if not found or not np.isfinite(translation).all():
         return None
+    inliers = np.asarray(inliers, int)
     rotvec, translation = cv2.solvePnPRefineLM(
         centred[inliers], pixels[inliers], camera, np.zeros(4), rotvec, translation
     )

@@ -62,8 +62,10 @@ class Detection:
         logits = cv2.resize(self.class_mask, None, fx=self.cell, fy=self.cell)
         logits = cv2.copyMakeBorder(logits, 0, 2, 0, 2, cv2.BORDER_REPLICATE)[:height, :width]
         corners = self.votes.box + _ANCHOR_ERROR * (self.votes.box - self.votes.box[::-1])
-        inside = cv2.rectangle(np.zeros((height, width), np.uint8), *corners.astype(int).tolist(), (1,), cv2.FILLED)
-        return (logits > -0.4) & (inside > 0)
+        (left, top), (right, bottom) = corners.astype(int).clip(min=0)
+        mask = np.zeros((height, width), bool)
+        mask[top:bottom, left:right] = logits[top:bottom, left:right] > -0.4
+        return mask
 
 
 class Detector:
