@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -25,6 +26,7 @@ _FOCAL_LENGTHS = {"fixed": 610.0, "wrist": 610.0, "head": 554.0}
 """At a width of 640: a D435's colour camera, and the HSR's Xtion."""
 _WRIST_CAMERA = Pose.from_rotvec((0, 0, np.pi / 2), (0.07, 0, 0.02))
 """In the hand frame: beside the gripper, looking along it."""
+_CAMERA_SIDE, _ROBOT_ROOM = 0.12, 0.45
 _VIEW_TURNS = (0.0, 0.35, -0.35)
 
 
@@ -113,6 +115,21 @@ class Setup:
             name="table", size=(*self.cell.table.size, TABLE_THICKNESS), position=(0, 0, -TABLE_THICKNESS / 2)
         )
         return (top, *self.cell.obstacles)
+
+    @cached_property
+    def camera_room(self) -> tuple[Obstacle, ...]:
+        """Room for a calibrated fixed camera, and for its stand unless one is listed or the robot is there."""
+        if self.mount != "fixed" or self.cell.camera.pose is None:
+            return ()
+        x, y, z = middle = self.T_mount_camera.apply((0, 0, -_CAMERA_SIDE / 4)).tolist()
+        body = Obstacle(name="camera", size=(_CAMERA_SIDE,) * 3, position=(x, y, z))
+        gaps = [np.abs(box.T_cell_box.inverse().apply(middle)) - np.divide(box.size, 2) for box in self.cell.obstacles]
+        over_robot = math.dist((x, y), self.robot.T_cell_base.translation[:2]) < _ROBOT_ROOM
+        if over_robot or any(gap.max() < _CAMERA_SIDE for gap in gaps):
+            return (body,)
+        # Beside the table a camera stands on something; over it, it hangs.
+        rise = 1.0 if (np.abs((x, y)) < np.divide(self.cell.table.size, 2)).all() else -1.0
+        return body, Obstacle(name="stand", size=(_CAMERA_SIDE / 2, _CAMERA_SIDE / 2, 2), position=(x, y, z + rise))
 
     def surroundings(self, observation: Observation) -> Surroundings:
         """What the observation shows, to ask whether a grasp is reachable and clear."""

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import product
 
 import numpy as np
 
+from ...core.pose import Pose
 from ..setup import Setup
-from .geometry import CLEAR, box_gaps, find_faults, outside_boxes
+from .geometry import CLEAR, LOAD_HITS, box_gaps, find_faults, outside_boxes
+from .load import Load, find_load
 
 APPROACH = 0.10
 """The length of the straight move into a grasp."""
@@ -20,7 +23,10 @@ _ARM_MARGINS, _PALM_MARGINS = (0.01, 0.008), (0.004, 0.001)
 _FINGER_MARGINS = (0.001, -0.002)
 """To the cell, and to the cloud, whose noise may reach a little way into a finger."""
 _FINGER_SHAPES = 4
-_EXEMPT = -2.0
+_BOX_CORNERS = np.array(list(product((-1, 1), repeat=3)))
+_LEAST_REACH = 0.15
+_LOAD_SINKAGE = 0.004
+"""How much deeper into the table, an obstacle or the cloud a load's box may go than it was when taken up."""
 
 
 class Body:
@@ -35,11 +41,13 @@ class Body:
         self.margins = np.array([_ARM_MARGINS] * len(robot.shapes) + [_PALM_MARGINS] + [_FINGER_MARGINS] * 4)
         on_link = [np.flatnonzero(self.links == link) for link in (*range(len(robot.links)), -1)]
         self.pairs = np.array([(a, b) for i, j in robot.self_collisions for a in on_link[i] for b in on_link[j]])
+        fixtures = (*setup.fixtures, *setup.camera_room)
         self.cell = (
-            np.array([fixture.T_cell_box.matrix for fixture in setup.fixtures]),
-            np.array([(*np.divide(fixture.size, 2), 0) for fixture in setup.fixtures]),
+            np.array([fixture.T_cell_box.matrix for fixture in fixtures]),
+            np.array([(*np.divide(fixture.size, 2), 0) for fixture in fixtures]),
             np.array([setup.cell.limits.workspace_min, setup.cell.limits.workspace_max], dtype=float),
         )
+        self.largest_load = max([_LEAST_REACH, *(np.linalg.norm(each.mesh.extents) for each in setup.objects.values())])
         self._placements = np.array([shape.T_link_shape.matrix for shape in self.shapes])
         self.placements = lru_cache(maxsize=8)(self._placements_at)
 
@@ -71,9 +79,11 @@ class Checker:
     points: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
     """In the cell frame, sorted by x."""
     width: float = 0.0
-    touching: bool = False
-    """Whether the fingers are exempt from the cloud, as they are once they have closed on a part of it."""
     extra_margin: float = 0.0
+    others: np.ndarray | None = None
+    """Once the fingers have closed on a part of the cloud, the rest of it. They and the load avoid that alone."""
+    load: Load | None = None
+    load_margin: float = 0.0
 
     def with_points(self, points: np.ndarray) -> Checker:
         return replace(self, points=points[np.argsort(points[:, 0], kind="stable")])
@@ -83,7 +93,24 @@ class Checker:
         body = self.body
         shapes = body.links, body.placements(self.width), body.sizes, body.pairs
         link_poses = body.robot.link_poses(joints)
-        return find_faults(link_poses, shapes, self._margins, body.cell, self.points, self._top, body.first_in_hand)
+        clouds = self.points, self.points if self.others is None else self.others
+        faults = find_faults(link_poses, shapes, self._margins, body.cell, clouds, self._top, body.first_in_hand)
+        if self.load is not None:
+            gaps = self._load_gaps(self.load, link_poses[:, body.robot.flange_link] @ body.robot.T_link_hand.matrix)
+            faults[(faults == CLEAR) & (gaps < (self.load_margin, -_LOAD_SINKAGE)).any(axis=1)] = LOAD_HITS
+        return faults
+
+    def closed_at(self, T_cell_hand: Pose) -> Checker:
+        """For after the fingers, `width` apart, have closed there."""
+        fingers = T_cell_hand.matrix @ self.body.in_hand(np.array([self.width]))[0, 1::2]
+        corners = fingers[:, :3, :3] @ (_BOX_CORNERS * self.body.sizes[-2, :3]).T + fingers[:, :3, 3:]
+        load = find_load(self.points, T_cell_hand, corners.swapaxes(1, 2).reshape(-1, 3), self.body.largest_load)
+        return self.carrying(load, T_cell_hand)
+
+    def carrying(self, load: Load, T_cell_hand: Pose) -> Checker:
+        checker = replace(self, load=load, others=load.others(self.points, T_cell_hand))
+        gap = checker._load_gaps(load, T_cell_hand.matrix[None])[0, 0]
+        return replace(checker, load_margin=gap - _LOAD_SINKAGE)
 
     def path_fault(self, path: np.ndarray) -> int:
         """The first fault along the lines between waypoints."""
@@ -107,12 +134,14 @@ class Checker:
         """The points that are not the robot itself."""
         return points[outside_boxes(points, self.body.poses(joints, self.width), self.body.sizes, 0.03)]
 
+    def _load_gaps(self, load: Load, T_cell_hands: np.ndarray) -> np.ndarray:
+        assert self.others is not None
+        sizes = np.tile([*load.half_extents, 0], (len(T_cell_hands), 1))
+        return box_gaps(T_cell_hands @ load.T_hand_box.matrix, sizes, *self.body.cell[:2], self.others, self._top, 0.0)
+
     @cached_property
     def _margins(self) -> np.ndarray:
-        margins = self.body.margins + np.array([self.extra_margin / 4, self.extra_margin])
-        if self.touching:
-            margins[-_FINGER_SHAPES:, 1] = _EXEMPT
-        return margins
+        return self.body.margins + np.array([self.extra_margin / 4, self.extra_margin])
 
     @cached_property
     def _top(self) -> float:

@@ -22,6 +22,7 @@ _FAULTS = {
     geometry.HITS_FIXTURE: "hit the table or an obstacle",
     geometry.HITS_ITSELF: "make the robot hit itself",
     geometry.HITS_CLOUD: "hit something that the camera saw",
+    geometry.LOAD_HITS: "hit something with what the hand holds",
 }
 
 
@@ -45,7 +46,8 @@ class SafetyGate:
         self._checker = Checker(body_of(setup))
         self._top_speeds = np.minimum(setup.robot.speeds, setup.cell.limits.joint_speed) * _SPEED_TOLERANCE
         self._fault: BaseException | None = None
-        self._closed = self._touched = False
+        self._touching: Checker | None = None
+        """Since the fingers last closed: what they hold, if they still do, and what else there is."""
         self.surroundings: Surroundings | None = None
 
     def joints(self) -> np.ndarray:
@@ -61,18 +63,19 @@ class SafetyGate:
         with self.guard():
             frame = self._backend.capture()
         self.surroundings = Surroundings(self._setup, frame, self.joints(), self.gripper_width())
-        self._checker, self._touched = self.surroundings.checker, self._closed
+        self._checker, load = self.surroundings.checker, self._touching and self._touching.load
+        self._touching = load and self._checker.carrying(load, self._setup.robot.hand(self.joints()))
         return frame
 
     def forget(self) -> None:
         """The table has been set anew, so the last frame no longer holds."""
         self._checker, self.surroundings = Checker(self._checker.body), None
-        self._closed = self._touched = False
+        self._touching = None
 
     def checker(self, straight: bool = False) -> Checker:
         """What a motion that starts now is checked with. Open fingers may back straight away from what they held."""
-        touching = self._closed or (straight and self._touched)
-        return replace(self._checker, width=round(self.gripper_width(), 4), touching=touching)
+        checker = self._touching if self._touching and (self._touching.load or straight) else self._checker
+        return replace(checker, width=round(self.gripper_width(), 4))
 
     def follow(self, trajectory: Trajectory) -> None:
         self._allow_motion()
@@ -86,11 +89,14 @@ class SafetyGate:
         """Move the fingers. `closing` says that they are meant to take hold of something."""
         self._allow_motion()
         width = min(max(width, 0.0), self._setup.robot.gripper.max_opening)
-        if fault := replace(self._checker, width=width, touching=True).faults(self.joints())[0]:
+        if fault := replace(self._checker, width=width, others=np.empty((0, 3))).faults(self.joints())[0]:
             raise UnsafeMotion("collision", f"Moving the fingers was refused: it would {_FAULTS[fault]}.")
+        if closing and not (self._touching and self._touching.load):
+            self._touching = self.checker().closed_at(self._setup.robot.hand(self.joints()))
         with self.guard():
             self._backend.grip(width, self._setup.grip_force)
-        self._closed, self._touched = closing, self._touched or closing
+        if self._touching and not closing:
+            self._touching = replace(self._touching, load=None)
 
     def wait(self, seconds: float) -> None:
         with self.guard():

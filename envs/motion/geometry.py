@@ -5,7 +5,7 @@ from numba import njit
 
 from ...assets.robots.robot import compose
 
-CLEAR, OUTSIDE_WORKSPACE, HITS_FIXTURE, HITS_ITSELF, HITS_CLOUD = range(5)
+CLEAR, OUTSIDE_WORKSPACE, HITS_FIXTURE, HITS_ITSELF, HITS_CLOUD, LOAD_HITS = range(6)
 
 
 @njit(cache=True, fastmath=True)
@@ -80,11 +80,14 @@ def find_faults(
     body: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     margins: np.ndarray,
     cell: tuple[np.ndarray, np.ndarray, np.ndarray],
-    points: np.ndarray,
+    clouds: tuple[np.ndarray, np.ndarray],
     top: float,
     first_in_hand: int,
 ) -> np.ndarray:
-    """A fault code for each configuration. `margins` holds each shape's to fixtures and to the cloud."""
+    """A fault code for each configuration. `margins` holds each shape's to fixtures and to the cloud.
+
+    The palm is shape `first_in_hand`. The fingers, which follow it, avoid the second of the `clouds`.
+    """
     links, placements, sizes, pairs = body
     fixtures, fixture_sizes, workspace = cell
     faults, poses, radii = np.zeros(len(link_poses), np.int64), np.zeros(placements.shape), np.zeros(len(links))
@@ -109,8 +112,8 @@ def find_faults(
             for f in range(len(fixtures)):
                 if box_gap(poses[s], sizes[s], fixtures[f], fixture_sizes[f], margins[s, 0]) < margins[s, 0]:
                     faults[n] = HITS_FIXTURE
-            near = max(margins[s, 1], 0.0)
-            if margins[s, 1] > -1 and cloud_gap(poses[s], sizes[s], points, top, near) < margins[s, 1]:
+            near, points = max(margins[s, 1], 0.0), clouds[1] if s > first_in_hand else clouds[0]
+            if cloud_gap(poses[s], sizes[s], points, top, near) < margins[s, 1]:
                 faults[n] = HITS_CLOUD
         for pair in range(0 if faults[n] else len(pairs)):
             a, b, squared = pairs[pair, 0], pairs[pair, 1], 0.0

@@ -13,7 +13,7 @@ from .collision import APPROACH
 from .gate import SafetyGate, UnsafeMotion
 from .paths import hand_line, joint_path
 from .surroundings import LIFT, PickPlan
-from .trajectory import Trajectory, timed
+from .trajectory import timed
 
 _ARRIVED = 2e-3
 _RELEASE_HEIGHT = 0.003
@@ -68,13 +68,6 @@ class Motion:
             raise UnsafeMotion("unreachable", "No clear posture puts the hand there.")
         self.move_joints(clear[0])
         return 0.0
-
-    def step_hand(self, T_cell_hand: Pose, seconds: float) -> None:
-        """A small move at an even speed, for low-level control."""
-        path = self._line(self.joints(), T_cell_hand)
-        speed = self.setup.robot.hand(path[0]).distance_to(T_cell_hand) / seconds
-        times = np.linspace(0, seconds, len(path))
-        self.gate.follow(Trajectory(path, times, True, speed, self.setup.cell.limits.tool_acceleration))
 
     def plan_pick(self, grasp: Grasp, lift: float = LIFT) -> PickPlan:
         """In the last frame that was observed."""

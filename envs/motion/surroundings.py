@@ -64,11 +64,15 @@ class Surroundings:
         if self.clearance(grasp.pose.matrix[None], np.array([opening]))[0] < _ROUNDING:
             return "collision"
         checker = replace(self.checker, width=opening)
-        postures = self._postures(robot.gripper.hand_pose(grasp))
+        postures = self._postures(hand := robot.gripper.hand_pose(grasp))
         postures = postures[checker.faults(postures) == 0] if len(postures) else postures
+        if not len(postures):
+            return "unreachable"
+        # Half a turn of the hand would turn the load's box too, so the gate checks that, once it is held.
+        closed = replace(checker.closed_at(hand), load=None, extra_margin=_ROUNDING)
         ends, fault = [], "unreachable"
         for posture in _varied(postures):
-            lines = self._lines(checker, posture, lift)
+            lines = self._lines(checker, closed, posture, lift)
             if isinstance(lines, str):
                 fault = lines
             elif (transit := joint_path(checker, self.joints, lines[0][0], search=False)) is not None:
@@ -88,19 +92,16 @@ class Surroundings:
         )
         return postures[np.square((postures - self.joints) / robot.speeds).sum(axis=1).argsort(kind="stable")]
 
-    def _lines(self, checker: Checker, posture: np.ndarray, height: float) -> tuple[np.ndarray, np.ndarray] | Fault:
+    def _lines(
+        self, checker: Checker, closed: Checker, posture: np.ndarray, height: float
+    ) -> tuple[np.ndarray, np.ndarray] | Fault:
         robot = self.setup.robot
         hand = robot.hand(posture)
         retreat = hand_line(robot, posture, hand @ Pose.from_translation((0, 0, -APPROACH)))
         lift = hand_line(robot, posture, Pose.from_translation((0, 0, height)) @ hand)
         if retreat is None or lift is None:
             return "unreachable"
-        closed = replace(checker, width=0.0, touching=True, extra_margin=_ROUNDING)
-        if (
-            checker.path_fault(retreat)
-            or replace(closed, width=checker.width).path_fault(lift)
-            or closed.path_fault(lift)
-        ):
+        if checker.path_fault(retreat) or closed.path_fault(lift) or replace(closed, width=0.0).path_fault(lift):
             return "collision"
         return retreat[::-1], lift
 

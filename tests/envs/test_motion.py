@@ -157,3 +157,32 @@ def test_the_box_gap_never_overstates_the_distance(rng):
         assert nearest - 0.05 < max(gap, 0) <= nearest + 1e-9
         apart += gap > 0
     assert 20 < apart < 190
+
+
+def test_a_long_load_is_not_swung_into_what_the_hand_itself_would_clear():
+    objects = {**OBJECTS, "bar": ObjectModel("bar", shapes.box((0.26, 0.03, 0.04)))}
+    placements = (Placement("bar", Pose.from_translation((0.15, 0, 0.02))), SCENE.objects[1])
+    env = make_env(FixedScenes(objects, [Scene(placements, (0,))]), look="clean")
+    env.reset(seed=0)
+    env.motion.pick(GRASP)
+    nearer = Pose.from_translation((-0.09, 0, 0)) @ env.motion.hand()
+    with pytest.raises(UnsafeMotion, match="what the hand holds"):
+        env.motion.move_hand(nearer)
+    env.motion.put_down()
+    env.motion.move_hand(nearer)
+    assert env.rig.backend.touched == {0}
+
+
+def test_a_load_is_not_pressed_into_the_table():
+    env = started()
+    env.motion.pick(GRASP)
+    with pytest.raises(UnsafeMotion, match="what the hand holds"):
+        env.motion.move_hand(Pose.from_translation((0, 0, -0.187)) @ env.motion.hand())
+
+
+@pytest.mark.parametrize("height", [0.6, 0.25])
+def test_the_hand_keeps_off_a_calibrated_camera_and_its_stand(height):
+    env = started(**{"camera.pose": Pose.look_at((0.5, -0.3, 0.6), (0, 0, 0)).matrix.tolist()})
+    goal = env.setup.robot.inverse(downwards(0.5, -0.3, height + 0.05), env.motion.joints())[0]
+    assert not started().motion.gate.checker().faults(goal)[0]
+    refused(env, joint_move(env, goal), "obstacle")
