@@ -12,7 +12,7 @@ from ..envs.setup import Setup
 from ..envs.spaces import Action, Observation, grasp_action, look_again, no_grasp
 from .antipodal_heights import TABLE_NOISE, smoothed_depth
 from .antipodal_proposals import Proposals, propose_grasps
-from .stages import Trace, first_feasible
+from .stages import Trace, first_feasible, unlike
 
 _TILTED = [(np.sin(0.5) * np.cos(turn), np.sin(0.5) * np.sin(turn), np.cos(0.5)) for turn in np.arange(6) * np.pi / 3]
 _TILT_FACTOR = 0.7
@@ -49,7 +49,7 @@ class AntipodalAgent:
 
         def along(up: tuple[float, float, float]) -> Proposals:
             proposals = propose_grasps(points, pickable, gripper, up)
-            return _clear(proposals.rescored(_unlike(proposals, failed))[:_CHECKED], surroundings)
+            return _clear(proposals.rescored(unlike(proposals.poses, failed))[:_CHECKED], surroundings)
 
         upright = along((0, 0, 1))
         yield from upright[upright.scores >= _GOOD].grasps()
@@ -71,14 +71,6 @@ class AntipodalAgent:
             local = np.abs(obstacle.T_cell_box.inverse().apply(points))
             pickable &= (local > np.divide(obstacle.size, 2) + _OBSTACLE_MARGIN).any(axis=1)
         return pickable
-
-
-def _unlike(proposals: Proposals, failed: Grasp | None) -> np.ndarray | float:
-    """Near 0 for a grasp like the one that has just failed."""
-    if failed is None:
-        return 1.0
-    distances = np.linalg.norm(proposals.poses[:, :3, 3] - failed.pose.translation, axis=1)
-    return np.clip(distances / 0.06 + 1 - np.abs(proposals.poses[:, :3, 1] @ failed.pose.rotation[:, 1]), 0.1, 1)
 
 
 def _clear(proposals: Proposals, surroundings: Surroundings) -> Proposals:

@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 
 from ..assets.graspnet.grasps import to_graspnet
 from ..assets.robots.gripper import ROBOTIQ_2F_85, Gripper
-from ..core.cloud import support_plane
 from ..core.errors import InputError
 from ..core.frame import Frame
 from ..core.grasp import Grasp
+from ..core.planes import support_plane
 from ..core.pose import Pose
 from .antipodal_heights import CELL, TABLE_NOISE, HeightMap, smoothed_depth
 from .antipodal_scan import FIELDS, cells, scan

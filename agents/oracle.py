@@ -26,8 +26,8 @@ class TrueEstimator:
         if truth is None:
             raise GraspGymError("The oracle needs true poses, which only the simulator has.")
         self.T_cell_camera = truth.T_cell_camera
-        targets = [truth.objects[index] for index in truth.targets]
-        return [PoseEstimate(target.name, truth.T_cell_camera.inverse() @ target.T_cell_object) for target in targets]
+        labels = truth.labels
+        return [PoseEstimate(labels[index].name, labels[index].T_camera_object) for index in truth.targets]
 
 
 class OracleAgent(PipelineAgent):

@@ -14,6 +14,7 @@ from ..envs.motion.surroundings import Surroundings
 from ..envs.scene import Placement
 from ..envs.setup import Setup
 from .candidates import ENOUGH_ROOM, Candidates, candidates
+from .stages import unlike
 
 _BATCH = 60
 _MAX_RATED = 4000
@@ -59,11 +60,7 @@ class RankedPlanner:
         twist = np.abs(x * poses[:, 1, 1] - y * poses[:, 0, 1])
         hold = 2 * self._setup.grip_force * self._setup.cell.gripper.friction * model.friction + 1e-6
         load = mass_properties(model).mass * _GRAVITY * (1 + twist / _PAD_LEVER + np.hypot(x, y) / _PAD_SPAN)
-        merits = merits / (1 + (load / hold) ** 2)
-        if self.avoid is not None:
-            distance = np.linalg.norm(poses[:, :3, 3] - self.avoid.pose.translation, axis=1)
-            merits *= np.clip(distance / 0.06 + 1 - np.abs(poses[:, :3, 1] @ self.avoid.pose.rotation[:, 1]), 0.1, 1)
-        return poses, placed.openings, merits
+        return poses, placed.openings, merits / (1 + (load / hold) ** 2) * unlike(poses, self.avoid)
 
 
 class _Freedom:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Protocol
 
+import numpy as np
+
 from ..core.frame import PoseEstimate
 from ..core.grasp import Grasp
 from ..envs.backend import Cause
@@ -48,3 +50,11 @@ def first_feasible(grasps: Iterable[Grasp], surroundings: Surroundings) -> tuple
         if fault == "unreachable":
             cause = fault
     return None, cause
+
+
+def unlike(poses: np.ndarray, failed: Grasp | None) -> np.ndarray | float:
+    """For grasps' poses (n, 4, 4): near 0 for one like that which has just failed, and 1 for one far from it."""
+    if failed is None:
+        return 1.0
+    distances = np.linalg.norm(poses[:, :3, 3] - failed.pose.translation, axis=1)
+    return np.clip(distances / 0.06 + 1 - np.abs(poses[:, :3, 1] @ failed.pose.rotation[:, 1]), 0.1, 1)

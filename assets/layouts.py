@@ -10,7 +10,6 @@ from ..core.errors import unknown_name
 from ..core.pose import Pose
 
 LAYOUTS = (0, 1, 2)
-BOARD_SIZE = (0.594, 0.42)
 BOARD_CENTER = np.array([-0.2565, 0.1805, 0.0])
 """In the board's frame, whose origin is the bottom right corner of its markers."""
 

@@ -5,12 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.mesh import Mesh
+from ..core.mesh import Color, Mesh
 from ..core.pose import Pose
 from ..core.shapes import loft
 from .objects import ObjectModel
-
-Color = tuple[int, int, int]
 
 
 def shampoo() -> ObjectModel:

@@ -11,7 +11,8 @@ from .cache import cached_arrays
 DEFAULT_DENSITY = 500.0
 """kg/m³ of the convex hull, for objects of unknown mass."""
 DEFAULT_FRICTION = 0.6
-RENDER_FACES = 40_000
+RENDER_FACES, SILHOUETTE_FACES, ROUGH_FACES = 40_000, 6000, 1000
+"""For a picture, for an exact outline, and for an area or a depth that may be a little off."""
 
 
 @dataclass(frozen=True, eq=False)

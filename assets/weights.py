@@ -1,8 +1,9 @@
 """A weights folder holds `KIND.safetensors` and its card, `KIND.json`, for each trained network."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from ..core.files import write_atomically
 from ..core.mesh import Mesh
 from .objects import Catalogue, ObjectModel
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED = Path(__file__).parent / "shipped"
 _SHAPE_TOLERANCE = 0.0006
 _COLOR_TOLERANCE = 8
@@ -31,6 +32,7 @@ class Signature(BaseModel):
     """Mean RGB over each side of the centre, along each axis."""
 
     @staticmethod
+    @lru_cache(maxsize=32)
     def of(model: ObjectModel) -> "Signature":
         mesh = model.mesh
         areas = _vertex_areas(mesh)
@@ -84,6 +86,15 @@ def read_card(path: Path) -> Card:
         raise InputError(f"The weights' card {path} is damaged: {error}") from error
 
 
+def weights_in(folder: Path, kind: str) -> Weights:
+    """With their own names for their objects. The folder may also be the name of shipped weights."""
+    for path in (Path(folder, f"{kind}.json"), SHIPPED / folder / f"{kind}.json"):
+        if path.exists():
+            card = read_card(path)
+            return Weights(path.with_suffix(".safetensors"), card, list(card.objects))
+    raise InputError(f"{folder} has no {kind} weights ({kind}.json) to start from.")
+
+
 def search_weights(kind: str, objects: Catalogue, folder: Path | None) -> Weights | None:
     """The weights in `folder`, or else the shipped ones, that know the most of `objects`; None if none knows any."""
     if folder is not None and not Path(folder).is_dir():
@@ -106,6 +117,10 @@ def find_weights(kind: str, objects: Catalogue, folder: Path | None) -> Weights:
     unknown = [name for name in objects if weights is None or name not in weights.names]
     if weights is not None and not unknown:
         return weights
+    raise missing_weights(kind, unknown, folder)
+
+
+def missing_weights(kind: str, unknown: Iterable[str], folder: Path | None) -> InputError:
     if folder is None:
         cause = f"No shipped {kind} weights were trained on the meshes of {', '.join(unknown)}."
     elif (card := Path(folder, f"{kind}.json")).exists():
@@ -113,7 +128,7 @@ def find_weights(kind: str, objects: Catalogue, folder: Path | None) -> Weights:
         cause = f"{card} was trained for other objects ({trained}), not the shape and colours of {', '.join(unknown)}."
     else:
         cause = f"{folder} has no {kind} weights ({card.name})."
-    raise InputError(f"{cause} Train some with `graspgym train all --objects ... --out DIR`, and pass --weights DIR.")
+    return InputError(f"{cause} Train some with `graspgym train all --objects ... --out DIR`, and pass --weights DIR.")
 
 
 def _name_for(trained_name: str, known: Sequence[Signature], signatures: dict[str, Signature]) -> str:

@@ -15,11 +15,12 @@ from ..assets.bop import BopDataset, ImageId, scene_folder, write_models, write_
 from ..assets.bop.records import MIN_VISIBLE, TARGETS_FILE
 from ..core.errors import GraspGymError
 from ..core.files import write_atomically
-from ..core.frame import Label, LabelledFrame
+from ..core.frame import LabelledFrame
 from ..envs.spaces import frame_of
+from .folders import claimed_folder
 from .pool import Lost, run_jobs
 from .progress import track
-from .records import Record, claimed_folder, write_versioned
+from .records import Record, write_versioned
 from .runner import split_flags
 from .suites import Suite
 
@@ -35,8 +36,7 @@ class _Photographer:
         """The episode's first frame, and which of its labels are asked for."""
         observation, _ = self._env.reset(seed=self._seed, options={"episode": episode})
         truth = self._env.truth()
-        labels = (Label(placed.name, truth.T_cell_camera.inverse() @ placed.T_cell_object) for placed in truth.objects)
-        return LabelledFrame(frame_of(observation), tuple(labels), truth.instances), truth.targets
+        return LabelledFrame(frame_of(observation), truth.labels, truth.instances), truth.targets
 
 
 def export(suite: str, **flags: Any) -> Path:

@@ -5,15 +5,12 @@ from collections.abc import Iterable, Sequence
 import cv2
 import numpy as np
 
-from ..assets.bop.visibility import SILHOUETTE_FACES
-from ..assets.objects import Catalogue
+from ..assets.objects import SILHOUETTE_FACES, Catalogue
 from ..core.camera import Intrinsics
 from ..core.frame import Frame, Label, PoseEstimate
-from ..core.mesh import Mesh
+from ..core.mesh import Color, Mesh
 from ..core.pose import Pose
 from ..core.render.raster import rasterize_depth
-
-Color = tuple[int, int, int]
 
 ESTIMATE_COLOR = (255, 0, 255)
 DOUBTFUL_COLOR = (255, 160, 0)

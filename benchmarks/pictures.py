@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ..assets.bop.visibility import SILHOUETTE_FACES
-from ..assets.objects import Catalogue
+from ..assets.objects import SILHOUETTE_FACES, Catalogue
 from ..core.frame import Frame
 from ..core.grasp import Grasp
 from .diagnosis import Pick
@@ -40,8 +39,7 @@ def encode_webp(frames: Sequence[np.ndarray], quality: int, milliseconds: int = 
 def _overlay(pick: Pick, name: str | None, objects: Catalogue) -> np.ndarray:
     frame, true, estimated, fork = pick.frame, [], [], np.empty((0, 3))
     if pick.truth is not None:
-        T_camera_cell = pick.truth.T_cell_camera.inverse()
-        true = [T_camera_cell @ placed.T_cell_object for placed in pick.truth.objects if placed.name == name]
+        true = [label.T_camera_object for label in pick.truth.labels if label.name == name]
     if pick.trace is not None:
         estimated = [found.T_camera_object for found in pick.trace.estimates if found.name == name]
     if pick.grasp is not None and frame.T_cell_camera is not None:

@@ -8,16 +8,16 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..assets.bop.visibility import OCCLUSION_TOLERANCE, Window
-from ..assets.objects import ObjectModel
+from ..assets.bop.visibility import OCCLUSION_TOLERANCE
+from ..assets.objects import SILHOUETTE_FACES, ObjectModel
 from ..assets.symmetry import symmetries_of
 from ..core.camera import Intrinsics
 from ..core.mesh import Mesh
 from ..core.pose import Pose
+from ..core.render.window import Window
 from ..core.symmetry import Symmetries
 
 _PROBES = 48
-_TRIAL_FACES = 6000
 
 
 class PoseErrors:
@@ -28,7 +28,7 @@ class PoseErrors:
     @staticmethod
     def of(model: ObjectModel) -> PoseErrors:
         """Errors on a simplified mesh, with symmetries detected if none are given."""
-        mesh = model.simplified(_TRIAL_FACES)
+        mesh = model.simplified(SILHOUETTE_FACES)
         return PoseErrors(mesh, symmetries_of(model), mesh.diameter)
 
     def add(self, estimate: Pose, truth: Pose) -> float:

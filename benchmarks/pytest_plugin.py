@@ -27,7 +27,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.fixture
 def run_suite(request: pytest.FixtureRequest, tmp_path: Path) -> Callable[..., Run]:
     """Runs a graspgym suite, with the command line's flags as keywords, and returns the `Run`."""
-    from . import records, runner
+    from . import folders, runner
 
     def run(suite: str, **settings: Any) -> Run:
         earlier = sum(key == _PROPERTY for key, _ in request.node.user_properties)
@@ -37,7 +37,7 @@ def run_suite(request: pytest.FixtureRequest, tmp_path: Path) -> Callable[..., R
             settings["trials"] = trials
         if "out" not in settings:
             parent = request.config.getoption("graspgym_out") or tmp_path
-            settings["out"] = records.new_folder(re.sub(r"\W+", "-", label).strip("-")[:80], parent)
+            settings["out"] = folders.new_folder(re.sub(r"\W+", "-", label).strip("-")[:80], parent)
         result = runner.run_suite(suite, **settings)
         request.node.user_properties.append((_PROPERTY, _row(label, result)))
         return result

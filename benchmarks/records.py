@@ -4,15 +4,9 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock, Timeout
 
 from ..core.errors import InputError
 from ..core.files import write_atomically
@@ -21,8 +15,6 @@ FORMAT_VERSION = 1
 Record = dict[str, Any]
 
 TRIALS, EPISODES, SETTINGS, SUMMARY = "trials.jsonl", "episodes.jsonl", "settings.json", "summary.json"
-RUNS = Path("runs")
-_LOCK = ".lock"
 
 
 @dataclass
@@ -139,42 +131,6 @@ class RunWriter:
             lines.write(json.dumps(record) + "\n")
             lines.flush()
             os.fsync(lines.fileno())
-
-
-@contextmanager
-def claimed_folder(out: Path | None, name: str, resume: bool = False) -> Iterator[Path]:
-    """`out`, or a new folder under `runs`, held against other runs. Only `resume` may enter one that has files."""
-    folder = out or new_folder(name)
-    folder.mkdir(parents=True, exist_ok=True)
-    used = any(not entry.name.startswith((_LOCK, ".partial-")) for entry in folder.iterdir())
-    if used and not (folder / SETTINGS).exists():
-        raise InputError(f"{folder} is not empty, and nothing is ever overwritten. Choose another --out.")
-    if used and not resume:
-        raise InputError(
-            f"{folder} holds an earlier run, which is never overwritten. Choose another --out, or --resume."
-        )
-    lock = FileLock(folder / _LOCK)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout as error:
-        raise InputError(f"Another run is writing to {folder}.") from error
-    try:
-        yield folder
-    finally:
-        lock.release()
-        if out is None and all(entry.name == _LOCK for entry in folder.iterdir()):
-            shutil.rmtree(folder)
-
-
-def new_folder(name: str, parent: Path = RUNS) -> Path:
-    parent.mkdir(parents=True, exist_ok=True)
-    stem, attempt = f"{datetime.now():%Y%m%d-%H%M%S}-{name}", 0
-    while True:
-        attempt += 1
-        folder = parent / (stem if attempt == 1 else f"{stem}-{attempt}")
-        with suppress(FileExistsError):
-            folder.mkdir()
-            return folder
 
 
 def read_episodes(folder: Path) -> list[Record]:

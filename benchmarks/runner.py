@@ -13,9 +13,10 @@ from typing import Any
 
 from ..core.errors import InputError
 from .episodes import Playing, check_options, play_on_robot, play_on_workers
+from .folders import RUNS, claimed_folder
 from .player import Player
 from .progress import notice_if_slow, progress
-from .records import RUNS, SETTINGS, SUMMARY, Record, Run, RunWriter, claimed_folder, read_versioned, write_versioned
+from .records import SETTINGS, SUMMARY, Record, Run, RunWriter, read_versioned, write_versioned
 from .report import write_report
 from .settings import RunOptions, Settings
 from .suites import Suite

@@ -8,8 +8,9 @@ from typing import Any
 
 from ..core.errors import InputError, unknown_name
 from ..core.files import atomic_path
+from .folders import claimed_folder
 from .player import Player
-from .records import SETTINGS, Record, claimed_folder, write_versioned
+from .records import SETTINGS, Record, write_versioned
 from .runner import execute, split_flags
 from .settings import Settings
 from .suites import Suite, cell_for

@@ -6,12 +6,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
+PARTIAL = ".partial-"
+"""Begins the name of whatever is still being written."""
+
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
     """Yield a hidden sibling of `path`, with the same suffix, that replaces it if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{uuid4().hex}{path.suffix}")
+    partial = path.with_name(f"{PARTIAL}{uuid4().hex}{path.suffix}")
     try:
         yield partial
         partial.replace(path)
@@ -22,7 +25,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
 @contextmanager
 def atomic_folder(path: Path) -> Iterator[Path]:
     """Yield a hidden, empty sibling of `path` that takes its name if the block succeeds."""
-    partial = path.with_name(f".partial-{uuid4().hex}")
+    partial = path.with_name(f"{PARTIAL}{uuid4().hex}")
     partial.mkdir(parents=True)
     try:
         yield partial

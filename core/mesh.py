@@ -17,6 +17,7 @@ from .pose import Pose
 if TYPE_CHECKING:
     import trimesh
 
+Color = tuple[int, int, int]
 PLAIN_GREY = (170, 170, 170)
 
 
@@ -45,7 +46,7 @@ class Mesh:
         object.__setattr__(self, "faces", np.ascontiguousarray(self.faces, dtype=np.int32))
 
     @staticmethod
-    def from_trimesh(source: trimesh.Trimesh, color: tuple[int, int, int] | None = None) -> Mesh:
+    def from_trimesh(source: trimesh.Trimesh, color: Color | None = None) -> Mesh:
         """The geometry alone, in one `color` if given."""
         colors = None if color is None else np.tile(np.array(color, np.uint8), (len(source.vertices), 1))
         return Mesh(source.vertices, source.faces, colors)
@@ -103,6 +104,10 @@ class Mesh:
         """Each face's normal times its area."""
         first, second, third = self.vertices[self.faces.T]
         return np.cross(second - first, third - first) / 2
+
+    @cached_property
+    def area(self) -> float:
+        return float(np.linalg.norm(self.area_vectors, axis=1).sum())
 
     @cached_property
     def is_solid(self) -> bool:

@@ -88,7 +88,7 @@ class Pose:
         return Rotation.from_matrix(self.rotation).as_rotvec()
 
     def as_quaternion_xyzw(self) -> np.ndarray:
-        return Rotation.from_matrix(self.rotation).as_quat()
+        return Rotation.from_matrix(self.rotation, assume_valid=True).as_quat()
 
     def __matmul__(self, other: Pose) -> Pose:
         return Pose(self.matrix @ other.matrix)

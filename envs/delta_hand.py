@@ -161,6 +161,4 @@ class DeltaHand:
 def _surface(model: ObjectModel) -> np.ndarray:
     """Points about a centimetre apart."""
     mesh = model.simplified(4000)
-    return mesh.sample(
-        100 + int(np.linalg.norm(mesh.area_vectors, axis=1).sum() * 1e4), np.random.default_rng(0)
-    ).points
+    return mesh.sample(100 + int(mesh.area * 1e4), np.random.default_rng(0)).points

@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 import numpy as np
 
 from ..assets.objects import Catalogue
-from ..core.frame import Frame
+from ..core.frame import Frame, Label
 from ..core.pose import Pose
 
 
@@ -80,6 +80,11 @@ class Truth:
     """Of the last frame, without the calibration error."""
     instances: np.ndarray
     """uint8: i + 1 where `objects[i]` shows in the last frame, else 0."""
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        """`objects`, in the true camera's frame."""
+        return tuple(Label(each.name, self.T_cell_camera.inverse() @ each.T_cell_object) for each in self.objects)
 
 
 def episode_rngs(seed: int, index: int) -> tuple[np.random.Generator, np.random.Generator]:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from ..core.cloud import depth_points, find_planes
+from ..core.cloud import depth_points
 from ..core.frame import Frame
+from ..core.planes import find_planes
 from ..envs.cell import TableSettings
 from .drivers.interfaces import RobotFault
 

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..assets.objects import Catalogue
-from ..assets.weights import find_weights, search_weights
+from ..assets.weights import missing_weights, search_weights
 from ..core.frame import Frame, PoseEstimate
+from .learning.storage import load_model
 from .pyrapose.detector import Detection, Detector
 from .refinement.color_only import refine_from_color
+from .refinement.network import Refiner
 from .refinement.refiner import ColorRefiner
 
 if TYPE_CHECKING:
@@ -30,7 +32,7 @@ class FusedEstimator:
             kind: search_weights(kind, objects, weights) for kind in ("pyrapose", "refiner", "densefusion")
         }
         if weights is not None and not any(self._weights.values()):
-            find_weights("pyrapose", objects, weights)
+            raise missing_weights("pyrapose", objects, weights)
         self._detector = (found := self._weights["pyrapose"]) and Detector(objects, found)
 
     def estimate(self, frame: Frame, wanted: Mapping[str, int]) -> list[PoseEstimate]:
@@ -44,8 +46,8 @@ class FusedEstimator:
 
     def _from_color(self, frame: Frame, detections: list[Detection], wanted: Mapping[str, int]) -> list[PoseEstimate]:
         known = self._weights["pyrapose"].names if self._weights["pyrapose"] else []
-        if unknown := {name: self._objects[name] for name in wanted if name not in known}:
-            find_weights("pyrapose", unknown, self._folder)
+        if unknown := [name for name in wanted if name not in known]:
+            raise missing_weights("pyrapose", unknown, self._folder)
         if self._refiner and self._refiner.names.issuperset(wanted):
             proposals = [found.at_anchor_size(frame, self._objects[found.name]) for found in detections]
             return refine_from_color(frame, proposals, wanted, self._refiner, self._objects)
@@ -53,7 +55,11 @@ class FusedEstimator:
 
     @cached_property
     def _refiner(self) -> ColorRefiner | None:
-        return (found := self._weights["refiner"]) and ColorRefiner(self._objects, found)
+        if found := self._weights["refiner"]:
+            return ColorRefiner(self._objects, load_model(Refiner, found).frozen())
+        if self._detector and self._detector.network.surface is not None:
+            return ColorRefiner(self._objects, self._detector.network)
+        return None
 
     @cached_property
     def _densefusion(self) -> Estimator | None:

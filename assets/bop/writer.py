@@ -12,12 +12,12 @@ from ...core.errors import InputError
 from ...core.files import atomic_folder, write_atomically
 from ...core.frame import Frame, Label, LabelledFrame
 from ...core.pose import Pose
+from ...core.render.window import Window
 from ..images import encode_image
-from ..objects import Catalogue
+from ..objects import SILHOUETTE_FACES, Catalogue
 from .dataset import BopDataset
 from .models import object_ids
 from .records import MIN_VISIBLE, MM, TARGETS_FILE
-from .visibility import SILHOUETTE_FACES, Window
 
 _FINEST_DEPTH_MM = 0.1
 

@@ -84,7 +84,8 @@ class Robot(ABC):
     def inverse(self, T_cell_hand: Pose, near: np.ndarray) -> np.ndarray:
         """Joints (k, dof) within the limits that put the hand there, the quickest to reach from `near` first."""
         solutions = self._solve(self._T_base_cell @ T_cell_hand.matrix @ self._T_hand_flange, near)
-        return _nearest_first(solutions, near, self.lower, self.upper, self.speeds, self._turns)
+        moved, times = _nearest_turns(solutions, near, self.lower, self.upper, self.speeds, self._turns)
+        return moved[times.argsort()[: np.count_nonzero(times < np.inf)]]
 
     def link_poses(self, joints: ArrayLike) -> np.ndarray:
         """For joints (n, dof), the poses (n, links + 1, 4, 4) of the links and, last, the base."""
@@ -195,11 +196,18 @@ def compose(first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
     out[3, 3] = 1.0
 
 
-def _nearest_first(
+@njit(cache=True)
+def _nearest_turns(
     solutions: np.ndarray, near: np.ndarray, lower: np.ndarray, upper: np.ndarray, speeds: np.ndarray, turns: np.ndarray
-) -> np.ndarray:
-    turn = 2 * np.pi * turns
-    solutions = solutions - turn * np.rint((solutions - near) / (2 * np.pi))
-    solutions += turn * (solutions < lower) - turn * (solutions > upper)
-    solutions = solutions[((solutions >= lower) & (solutions <= upper)).all(axis=1)]
-    return solutions[np.square((solutions - near) / speeds).sum(axis=1).argsort()]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each solution moved by whole turns to be nearest, and its time from `near`; infinite if past a limit."""
+    moved, times = solutions.copy(), np.zeros(len(solutions))
+    for n in range(len(moved)):
+        for joint in range(len(near)):
+            value, turn = moved[n, joint], 2 * np.pi * turns[joint]
+            value -= turn * np.rint((value - near[joint]) / (2 * np.pi))
+            moved[n, joint] = value = value + turn * (value < lower[joint]) - turn * (value > upper[joint])
+            times[n] += (
+                ((value - near[joint]) / speeds[joint]) ** 2 if lower[joint] <= value <= upper[joint] else np.inf
+            )
+    return moved, times

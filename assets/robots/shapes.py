@@ -9,10 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core import shapes
-from ...core.mesh import Mesh
+from ...core.mesh import Color, Mesh
 from ...core.pose import Pose
-
-Color = tuple[int, int, int]
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from torch import Tensor
 from ...assets.bop import BopDataset
 from ...assets.images import write_image
 from ...assets.weights import find_weights
+from ...core.files import atomic_folder
 from ...core.frame import Frame, Label
 from ...envs.make import make_env
 from ...envs.spaces import frame_of
@@ -52,8 +53,10 @@ def aggregation_study(job: Job, dataset: BopDataset) -> Table:
 def translator_study(job: Job, weights: Path | None, trials: int) -> Table:
     """What each translator is worth on `trio` under the shifted look, in front of one segmenter and DenseFusion."""
     photographs, seed = job.out / "photographs", job.budget.seed
-    for index, (frame, _) in enumerate(_trio_scenes("shifted", seed + 1, _PHOTOGRAPHS)):
-        write_image(photographs / f"{index:06d}.png", frame.color)
+    if not photographs.exists():
+        with atomic_folder(photographs) as partial:
+            for index, (frame, _) in enumerate(_trio_scenes("shifted", seed + 1, _PHOTOGRAPHS)):
+                write_image(partial / f"{index:06d}.png", frame.color)
     scenes = {look: list(_trio_scenes(look, seed, _TEST_SCENES)) for look in ("clean", "shifted")}
     simulated, table = _simulated_crops(job), {}
     for name, look in [
@@ -115,19 +118,16 @@ def _copy_weights(kinds: Sequence[str], job: Job, weights: Path | None, folder: 
             shutil.copy(file, folder)
 
 
-def _trio_scenes(look: str, seed: int, count: int) -> Iterator[tuple[Frame, list[Label]]]:
+def _trio_scenes(look: str, seed: int, count: int) -> Iterator[tuple[Frame, Sequence[Label]]]:
     with make_env("trio", look=look) as env:
         for episode in range(count):
             frame = frame_of(env.reset(seed=seed, options={"episode": episode})[0])
             truth = env.truth()
             assert truth is not None
-            yield (
-                frame,
-                [Label(each.name, truth.T_cell_camera.inverse() @ each.T_cell_object) for each in truth.objects],
-            )
+            yield frame, truth.labels
 
 
-def _recall(estimator: Estimator, scenes: Sequence[tuple[Frame, list[Label]]], job: Job) -> float:
+def _recall(estimator: Estimator, scenes: Sequence[tuple[Frame, Sequence[Label]]], job: Job) -> float:
     errors, hits = {name: PoseErrors.of(model) for name, model in job.objects.items()}, []
     for frame, labels in scenes:
         found = {each.name: each.T_camera_object for each in estimator.estimate(frame, dict.fromkeys(errors, 1))}
@@ -142,7 +142,7 @@ def _recall(estimator: Estimator, scenes: Sequence[tuple[Frame, list[Label]]], j
 def _simulated_crops(job: Job) -> Tensor:
     """The plain domain, cut as the translator's training cuts it."""
     names, stream = list(job.objects), job.budget.seed
-    pool = FramePool(frame_chunks(job.source.for_network(plain=True), names, False, stream, 0), 1, torch.device("cpu"))
+    pool = FramePool(frame_chunks(job.source.for_network(plain=True), names, 0.0, stream, 0), 1, torch.device("cpu"))
     while pool.frames_seen < _SIMULATED_CROPS // 2:
         pool.take_in()
     shapes = Shapes(len(names))

@@ -11,22 +11,22 @@ from pydantic import TypeAdapter, ValidationError
 from torch import Tensor
 
 from ...assets.objects import ObjectModel
-from ...assets.weights import Card, find_weights
+from ...assets.weights import Card, Weights, read_card, search_weights, weights_in
 from ...core.errors import InputError, unknown_name
 from ...perception.ccm.densefusion import DenseFusion
 from ...perception.ccm.photographs import photograph_crops, photograph_files
 from ...perception.ccm.segmenter import Segmenter
 from ...perception.ccm.translator import Translator
 from ...perception.learning.history import History
-from ...perception.learning.loop import Budget, Training
+from ...perception.learning.loop import Budget, Training, checkpoint_path
 from ...perception.learning.model import Config, Model
-from ...perception.learning.storage import load_frozen, load_model
+from ...perception.learning.storage import load_frozen, load_model, stored_config
 from ...perception.pyrapose.network import PyraPose
 from ...perception.refinement.network import Refiner
 from .sources import Source, signatures
 
 NETWORKS: dict[str, type[Model]] = {each.kind: each for each in (Segmenter, Translator, DenseFusion, PyraPose, Refiner)}
-_SHARES = {"segmenter": 2.0, "translator": 1.0, "densefusion": 2.0, "pyrapose": 3.0, "refiner": 2.0}
+_SHARES = {"segmenter": 2.0, "translator": 1.0, "densefusion": 2.0, "pyrapose": 5.0}
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Job:
     photographs: Path | None = None
     """Unlabelled frames from the user's camera, for the translator."""
     start_from: Path | None = None
-    """A weights folder whose network of the same kind is trained further."""
+    """A weights folder whose network of the same kind is trained further, on the same objects or on others."""
 
     @property
     def objects(self) -> dict[str, ObjectModel]:
@@ -62,7 +62,7 @@ def train(kind: str, job: Job) -> History:
 
 
 def train_all(job: Job) -> dict[str, History]:
-    """Every network in turn, sharing the budget. Without photographs there is no translator."""
+    """What the estimators need, in turn, sharing the budget. Without photographs there is no translator."""
     if job.photographs is not None:
         photograph_files(job.photographs)
     shares = {kind: share for kind, share in _SHARES.items() if kind != "translator" or job.photographs}
@@ -86,21 +86,19 @@ def read_changes(assignments: Iterable[str]) -> dict[str, Any]:
     return changes
 
 
-def configured(network: type[Model], name: str, changes: Mapping[str, Any]) -> Config:
-    if name not in network.configs:
-        raise unknown_name("configuration", name, network.configs)
-    settings = asdict(network.configs[name])
+def configured(base: Config, kind: str, changes: Mapping[str, Any]) -> Config:
+    settings = asdict(base)
     for path, value in changes.items():
         *parents, last = path.split(".")
         table = settings
         for key in (*parents, last):
             if not isinstance(table, dict) or key not in table:
-                raise unknown_name(f"{network.kind} setting", path, table if isinstance(table, dict) else settings)
+                raise unknown_name(f"{kind} setting", path, table if isinstance(table, dict) else settings)
             holder, table = table, table[key]
             if key == last:
                 holder[key] = value
     try:
-        return TypeAdapter(type(network.configs[name])).validate_json(json.dumps(settings))
+        return TypeAdapter(type(base)).validate_json(json.dumps(settings))
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"The setting {'.'.join(map(str, first['loc']))} is wrong: {first['msg']}.") from error
@@ -115,16 +113,29 @@ def _photograph_crops(job: Job) -> tuple[Tensor, Tensor]:
 
 
 def _starting_model(network: type[Model], job: Job) -> tuple[Model, list[dict[str, Any]]]:
-    model = network(configured(network, job.config, job.changes), list(job.objects))
-    if job.start_from is None:
+    """By default, a training that goes on from a checkpoint or from weights keeps their settings."""
+    if job.config not in network.configs:
+        raise unknown_name("configuration", job.config, network.configs)
+    start = job.start_from and weights_in(job.start_from, network.kind)
+    card = start and start.card
+    if checkpoint_path(job.out, network.kind).exists() and (path := job.out / f"{network.kind}.json").exists():
+        card = read_card(path)
+    base = stored_config(network, card.config) if card and job.config == "fast" else network.configs[job.config]
+    model = network(configured(base, network.kind, job.changes), list(job.objects))
+    if start is None:
         return model, []
-    weights = find_weights(network.kind, job.objects, job.start_from)
-    if weights.names != model.names:
-        raise InputError(
-            f"To go on from {job.start_from}, give its objects in its order: {', '.join(weights.card.objects)}."
-        )
+    _take_over(model, load_model(network, start), start, job)
+    return model, start.card.budget
+
+
+def _take_over(model: Model, trained: Model, start: Weights, job: Job) -> None:
+    """Every layer, for the same objects in the same order. For others, those that hold nothing of any one object."""
+    own, theirs = model.state_dict(), trained.state_dict()
+    same = search_weights(model.kind, job.objects, start.path.parent)
+    if same is None or same.names != model.names:
+        one_more = type(model)(model.config, [*model.names, ""]).state_dict()
+        theirs |= {name: tensor for name, tensor in own.items() if tensor.shape != one_more[name].shape}
     try:
-        model.load_state_dict(load_model(network, weights).state_dict())
+        model.load_state_dict(theirs)
     except RuntimeError as error:
-        raise InputError(f"{weights.path} has other layers than this configuration. See its card.") from error
-    return model, weights.card.budget
+        raise InputError(f"The {model.kind} in {job.start_from} has other layers than these settings give.") from error

@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import TypeVar, cast
 
 from ...assets.bop import BopDataset, ImageId
-from ...assets.resting import fits_gripper
+from ...assets.gripper_fit import fits_gripper
 from ...core.frame import Label, PoseEstimate
 from ...core.pose import Pose
 from ...envs.scene import FixedScenes

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...assets.objects import Catalogue, ObjectModel
-from ...core.cloud import Plane
 from ...core.frame import Frame, Label
+from ...core.planes import Plane
 from ...core.pose import Pose
 from ...envs.scene import Placement, Scene
 from .support import LABEL_GAP, LABEL_TILT, SupportFinder

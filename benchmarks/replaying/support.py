@@ -6,8 +6,8 @@ import numpy as np
 
 from ...assets.objects import Catalogue
 from ...assets.resting import resting_poses
-from ...core.cloud import Plane, support_plane
 from ...core.frame import Frame, Label
+from ...core.planes import Plane, support_plane
 
 LABEL_GAP = 0.02
 LABEL_TILT = np.radians(15)

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from ...assets.bop import BopDataset, scene_folder, write_models, write_scene
 from ...core.errors import GraspGymError
-from ...core.frame import Label, LabelledFrame
+from ...core.frame import LabelledFrame
 from ...envs.make import make_env
 from ...envs.spaces import frame_of
 from ...perception.geometric import GeometricEstimator
@@ -58,8 +58,7 @@ def _simulated(root: Path, count: int) -> BopDataset:
         observation, _ = env.reset(seed=0, options={"episode": episode})
         truth = env.truth()
         assert truth is not None
-        labels = tuple(Label(one.name, truth.T_cell_camera.inverse() @ one.T_cell_object) for one in truth.objects)
-        frames.append(LabelledFrame(frame_of(observation), labels, truth.instances))
+        frames.append(LabelledFrame(frame_of(observation), truth.labels, truth.instances))
     env.close()
     write_models(root, env.setup.objects)
     write_scene(scene_folder(root, "test", 1), frames, env.setup.objects)

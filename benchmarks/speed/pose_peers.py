@@ -13,9 +13,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ...assets.objects import Catalogue
-from ...core.cloud import depth_normals, support_plane, voxel_thin
+from ...core.cloud import depth_normals, voxel_thin
 from ...core.errors import GraspGymError
 from ...core.frame import Frame, PoseEstimate
+from ...core.planes import support_plane
 from ...core.pose import Pose
 
 _VOXEL = 0.005

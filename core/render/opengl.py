@@ -1,5 +1,6 @@
 """The fast renderer: moderngl without a window, on the GPU or on Mesa."""
 
+import math
 import sys
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -15,7 +16,18 @@ from scipy.spatial import KDTree
 from ..camera import Intrinsics
 from ..mesh import Mesh
 from ..pose import Pose
-from .scene import MAX_LIGHTS, PLAIN_LIGHTING, Instance, Light, Lighting, Rendering, clip_from_camera, crease_shaded
+from .detail import at_scale
+from .scene import (
+    MAX_LIGHTS,
+    NEAR,
+    PLAIN_LIGHTING,
+    Instance,
+    Light,
+    Lighting,
+    Rendering,
+    clip_from_camera,
+    crease_shaded,
+)
 
 _SHADOW_PIXELS = 512
 _SHADOW_FACES = 1000
@@ -104,7 +116,10 @@ class OpenGLRenderer:
             target.use()
             target.clear()
             for index, instance in enumerate(instances):
-                uploaded, material = self._uploaded(instance.mesh), instance.material
+                mesh, material = instance.mesh, instance.material
+                eye = (T_world_camera.translation - instance.T_world_mesh.translation) @ instance.T_world_mesh.rotation
+                distance = math.dist(eye, eye.clip(*mesh.bounds))
+                uploaded = self._uploaded(at_scale(mesh, intrinsics.fx / max(distance, NEAR)))
                 program = programs[uploaded.texture is not None]
                 finish = (*material.tint, index + 1, material.specular, material.shininess, 0, 0)
                 _set_uniforms(program, {"world_from_mesh": instance.T_world_mesh.matrix.T, "finish": finish})

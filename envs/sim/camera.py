@@ -9,7 +9,6 @@ import numpy as np
 from ...core import shapes
 from ...core.camera import Intrinsics
 from ...core.frame import Frame
-from ...core.mesh import Mesh
 from ...core.pose import Pose
 from ...core.render import Instance, Material, Rendering
 from ..motion.collision import body_of
@@ -20,8 +19,6 @@ from ..spaces import MAX_DEPTH
 from .looks import Look, table_texture, varied_table
 from .world import World
 
-_FACES_PER_SQUARE_PIXEL = 0.35
-_DETAILS = (600, 4_000, 16_400, 40_000)
 _FLOOR_COLOR, _OBSTACLE_COLOR, _EDGE_COLOR = (105, 103, 100), (120, 135, 155), (200, 200, 200)
 
 
@@ -94,8 +91,9 @@ class SimCamera:
         return self._draw(snapshot or Snapshot.of(self._world), intrinsics, T_cell_camera or self.pose(), True)
 
     def _draw(self, snapshot: Snapshot, intrinsics: Intrinsics, T_cell_camera: Pose, with_robot: bool) -> Rendering:
+        models = [self._setup.objects[placement.name] for placement in self._scene.objects]
         instances = [
-            Instance(self._mesh(index, pose, intrinsics, T_cell_camera), pose, self._materials[index])
+            Instance(models[index].simplified(), pose, self._materials[index])
             for index, pose in snapshot.poses().items()
         ]
         if with_robot:
@@ -104,15 +102,6 @@ class SimCamera:
         # Nearer things come first, so that what they hide is never shaded.
         instances += [replace(part, material=self._table_material) for part in self._table(self._pattern)]
         return self._look.renderer().render(instances + self._furniture, intrinsics, T_cell_camera, self._lighting)
-
-    def _mesh(self, index: int, T_cell_object: Pose, intrinsics: Intrinsics, T_cell_camera: Pose) -> Mesh:
-        """No more faces than the picture can show. Simplifying bakes a texture, so that is kept where it can be."""
-        model = self._setup.objects[self._scene.objects[index].name]
-        distance = max(float(np.linalg.norm(T_cell_object.apply(model.mesh.center) - T_cell_camera.translation)), 0.05)
-        pixels = intrinsics.fx * float(np.linalg.norm(model.mesh.extents)) / distance
-        if model.mesh.texture is not None and intrinsics.width >= 320:
-            return model.simplified()
-        return model.simplified(next((n for n in _DETAILS if n > _FACES_PER_SQUARE_PIXEL * pixels**2), _DETAILS[-1]))
 
     def _robot(self, snapshot: Snapshot, intrinsics: Intrinsics, T_cell_camera: Pose) -> list[Instance]:
         """The shapes that may be in view."""

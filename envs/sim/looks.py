@@ -73,11 +73,11 @@ def table_texture(pattern: int) -> np.ndarray:
     """Grey grain, from faint speckle to the streaks of wood."""
     rng, stretch = np.random.default_rng(pattern), (1, 12, 1, 24)[pattern % 4]
     layers = [
-        cv2.resize(rng.standard_normal((cells, cells // stretch + 2)), (512, 512), interpolation=cv2.INTER_CUBIC)
-        / damping
+        (rng.standard_normal((cells, cells // stretch + 2)) / damping).astype(np.float32)
         for cells, damping in ((12, 1.5), (60, 1.2), (240, 1.5))
     ]
-    grey = np.clip(215 + np.sum(layers, axis=0) * (2 + 1.5 * pattern), 0, 255).astype(np.uint8)
+    grain = sum(cv2.resize(layer, (512, 512), interpolation=cv2.INTER_CUBIC) for layer in layers)
+    grey = np.clip(215 + grain * (2 + 1.5 * pattern), 0, 255).astype(np.uint8)
     return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
 
 

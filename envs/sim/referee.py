@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from ...assets.resting import fits_gripper
+from ...assets.gripper_fit import fits_gripper
 from ...core.errors import unknown_name
 from ...core.frame import Frame
 from ...core.grasp import Grasp

@@ -6,18 +6,17 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from ...assets.objects import ObjectModel
+from ...assets.objects import ROUGH_FACES, ObjectModel
 from ...core.camera import Intrinsics
 from ...core.frame import Frame, Label, LabelledFrame
 from ...core.pose import Pose
 from ...core.render import PLAIN_LIGHTING, Instance, Rendering, default_renderer
-from ...core.render.raster import rasterize_depth
+from ...core.render.window import Window
 from .placement import Table, resting_orientation
 from .props import Props, black_table, random_lighting, random_material
 from .settings import MAX_TARGETS, SceneSettings
 
 _TARGET_FACES = 17_000
-_OUTLINE_FACES = 1000
 _FRAMES_PER_PROP_SET = 200
 
 
@@ -123,11 +122,9 @@ class FrameGenerator:
 def _label(model: ObjectModel, T_camera_object: Pose, visible_pixels: float, intrinsics: Intrinsics) -> Label:
     if visible_pixels == 0:
         return Label(model.name, T_camera_object, 0.0)
-    mesh = model.simplified(_OUTLINE_FACES)
-    size = np.array([intrinsics.width, intrinsics.height])
-    pixels = np.clip(intrinsics.project(T_camera_object.apply(mesh.vertices)), -size, 2 * size)
-    low, high = np.floor(pixels.min(axis=0)).astype(int), np.ceil(pixels.max(axis=0)).astype(int)
-    silhouette = np.count_nonzero(rasterize_depth(mesh, T_camera_object, intrinsics.cropped(*low, *(high - low + 1))))
+    mesh = model.simplified(ROUGH_FACES)
+    window = Window.around(mesh, [T_camera_object], intrinsics, overhang=1)
+    silhouette = np.count_nonzero(window.render(mesh, T_camera_object, intrinsics))
     return Label(model.name, T_camera_object, float(visible_pixels / max(silhouette, visible_pixels)))
 
 
@@ -141,4 +138,6 @@ def _photographed(rendering: Rendering, rng: np.random.Generator) -> np.ndarray:
         sunken *= np.clip(2 - (coarse - cv2.erode(coarse, reach)) / 0.025, 0, 1)
         light = cv2.resize(np.asarray(255 - rng.uniform(0, 150) * sunken, np.uint8), color.shape[1::-1])
         color = cv2.multiply(color, cv2.merge([light] * 3), scale=1 / 255)
-    return cv2.GaussianBlur(color, (5, 5), rng.uniform(0.45, 1.0))
+    # A lens mixes light, not grey levels, so bright things spread a little.
+    light = cv2.GaussianBlur(cv2.multiply(color, color, dtype=cv2.CV_32F), (5, 5), rng.uniform(0.45, 0.9))
+    return cv2.convertScaleAbs(cv2.sqrt(light))

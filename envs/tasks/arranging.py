@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...assets.gripper_fit import SPARE_OPENING, fits_at_half_height, fits_gripper
 from ...assets.objects import Catalogue, ObjectModel
-from ...assets.resting import SPARE_OPENING, RestingPose, fits_at_half_height, fits_gripper, resting_poses
+from ...assets.resting import RestingPose, resting_poses
 from ...core.errors import InputError
 from ...core.pose import Pose
 from ..scene import Placement

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ...assets.builtin import builtin_objects
+from ...assets.gripper_fit import fits_gripper
 from ...assets.layouts import BOARD_CENTER, graspa_layout
 from ...assets.objects import Catalogue
-from ...assets.resting import fits_gripper, resting_poses
+from ...assets.resting import resting_poses
 from ...core.errors import InputError
 from ...core.pose import Pose
 from ..scene import Placement, Scene

@@ -26,7 +26,7 @@ _REGION_POINTS = 64
 
 @dataclass(frozen=True)
 class DenseFusionConfig(Config):
-    recipe: Recipe = Recipe(24, 128, 1.5e-3, blur=False)
+    recipe: Recipe = Recipe(24, 128, 1.5e-3, blur=0.0)
     backbone: BackboneConfig = BackboneConfig(rank=8, stages=3)
     decoder_width: int = 64
     width: int = 48
@@ -45,7 +45,7 @@ class DenseFusionConfig(Config):
 
 
 PAPER = DenseFusionConfig(
-    Recipe(8, 8, 2e-4, (0.9, 0.999), "hold-then-linear", epoch_frames=1800, epochs=200, blur=False),
+    Recipe(8, 8, 2e-4, (0.9, 0.999), "hold-then-linear", epoch_frames=1800, epochs=200, blur=0.0),
     BackboneConfig(frozen_convolutions=0, rank=None),
     decoder_width=256,
     width=128,

@@ -23,7 +23,7 @@ Method = Literal["pixel-da", "cyclegan", "ccm"]
 
 @dataclass(frozen=True)
 class TranslatorConfig(Config):
-    recipe: Recipe = Recipe(4, 32, 5e-4, (0.5, 0.999), "hold-then-linear", blur=False)
+    recipe: Recipe = Recipe(4, 32, 5e-4, (0.5, 0.999), "hold-then-linear", blur=0.0)
     method: Method = "ccm"
     width: int = 16
     blocks: int = 3
@@ -33,7 +33,7 @@ class TranslatorConfig(Config):
 
 
 PAPER = TranslatorConfig(
-    Recipe(1, 1, 2e-4, (0.5, 0.999), "hold-then-linear", epoch_frames=1800, epochs=200, blur=False),
+    Recipe(1, 1, 2e-4, (0.5, 0.999), "hold-then-linear", epoch_frames=1800, epochs=200, blur=0.0),
     width=64,
     blocks=6,
     discriminator_width=64,

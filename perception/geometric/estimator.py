@@ -1,7 +1,7 @@
 """The estimator that needs no training."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -75,15 +75,6 @@ class GeometricEstimator:
         pixels = scene.pixels if mask is None else scene.limited_to(mask)
         best = Hypothesis(scene, template, Pose(refine_from_afar(pixels, template, estimate.T_camera_object)), 0)
         return replace(best.lifted(0.001).as_estimate(), score=estimate.score)
-
-    def verify(self, scene: Scene, estimates: Iterable[PoseEstimate], wanted: Mapping[str, int]) -> list[PoseEstimate]:
-        """Those of the poses that explain the scene together, as they are, with the verifier's scores."""
-        hypotheses = []
-        for estimate in filter(_is_finite, estimates):
-            template = self._template(estimate.name)
-            pose = estimate.T_camera_object @ template.T_shape_object.inverse()
-            hypotheses.append(Hypothesis(scene, template, pose, log_odds(scene.pixels, template, pose.matrix[None])[0]))
-        return [hypothesis.as_estimate() for hypothesis in explain(hypotheses, wanted)]
 
     def _challenge(self, hypothesis: Hypothesis, wanted: Mapping[str, int], rng: np.random.Generator) -> Hypothesis:
         """The hypothesis with lower odds if another object of the catalogue could be what it has found."""

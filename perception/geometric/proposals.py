@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.cloud import Plane, voxel_thin
+from ...core.cloud import voxel_thin
+from ...core.planes import Plane
 from .color import palette_bins
 from .pairs import vote
 from .scene import LOOSE, Pixels

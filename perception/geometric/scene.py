@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 
 from ...core.camera import Intrinsics
-from ...core.cloud import Plane, depth_normals
+from ...core.cloud import depth_normals
 from ...core.errors import InputError
 from ...core.frame import Frame
+from ...core.planes import Plane
 from .color import color_bins, edge_tensors, misregistration, tones
 from .surfaces import fill_holes, find_background, outward_edges, patch_interiors, shrink_depth
 from .vectors import Lens

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ...core.cloud import Plane, find_planes, rank_supports
+from ...core.planes import Plane, find_planes, rank_supports
 from .vectors import cross, dot, kernel, plus, row
 
 _MAX_PLANES = 4

@@ -7,20 +7,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from ...assets.bop.visibility import Window
 from ...assets.cache import cached_arrays
 from ...assets.objects import ObjectModel
 from ...assets.resting import resting_poses
 from ...assets.symmetry import symmetries_of
 from ...core.camera import Intrinsics
+from ...core.cloud import farthest_first
 from ...core.mesh import Mesh
 from ...core.pose import Pose
 from ...core.render.scene import NEAR
+from ...core.render.window import Window
 from .color import palette
 from .lookalikes import distinct_anchors, find_lookalikes
 from .pairs import PairTable, build_pair_table
 from .vectors import Rigid, inner, unrotate
-from .views import build_views, farthest_first, sample_surface, view_index
+from .views import build_views, sample_surface, view_index
 
 _VERSION = 1
 _VIEW_FACES = 3000

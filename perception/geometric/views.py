@@ -5,6 +5,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ...core.camera import Intrinsics
+from ...core.cloud import farthest_first
 from ...core.mesh import Mesh
 from ...core.pose import Pose
 from ...core.render.raster import rasterize_depth
@@ -35,17 +36,6 @@ def sample_surface(mesh: Mesh) -> np.ndarray:
     colors = np.einsum("nk,nkd->nd", weights / weights.sum(axis=1, keepdims=True), dense.colors[near])
     smooth /= np.linalg.norm(smooth, axis=1, keepdims=True)
     return np.hstack([dense.points[chosen], smooth, tones(colors)]).astype(np.float32)
-
-
-def farthest_first(points: np.ndarray, count: int) -> np.ndarray:
-    """Indices, each of the point that is farthest from those before it."""
-    points = points.astype(np.float32)
-    squares = np.einsum("nd,nd->n", points, points)
-    chosen, gaps, doubled = [0], np.full(len(points), np.inf, np.float32), np.ascontiguousarray(2 * points.T)
-    while len(chosen) < count:
-        np.minimum(gaps, squares - points[chosen[-1]] @ doubled + squares[chosen[-1]], out=gaps)
-        chosen.append(int(gaps.argmax()))
-    return np.array(chosen)
 
 
 @inner

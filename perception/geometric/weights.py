@@ -1,6 +1,6 @@
 """The weights that turn a pose's cues into the log odds that it is right.
 
-They are the same for every object and camera. `graspgym.benchmarks.estimate_fit` fits them on simulated frames.
+They are the same for every object and camera. `graspgym.benchmarks.verifier.fit` fits them on simulated frames.
 """
 
 import json

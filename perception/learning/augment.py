@@ -65,10 +65,12 @@ def random_camera(images: Tensor) -> Tensor:
     """Uneven light, exposure, saturation, colour that bleeds past edges, sharpening and grain."""
     count, _, height, width = images.shape
     glow = F.interpolate(torch.randn(count, 1, 5, 5, device=images.device), (height, width), mode="bilinear")
-    images = images * torch.exp(glow * _uniform(images, 0, 0.25) + _uniform(images, -0.55, 0.25))
+    images = images * torch.exp(glow * _uniform(images, 0, 0.25) + _uniform(images, -0.35, 0.35))
     images = _turn_hue(images, _uniform(images, 0, 0), _uniform(images, 0.65, 1.35))
     images = images + torch.randn_like(images) * _uniform(images, 0, 0.18) ** 2
-    detail = images - F.avg_pool2d(images, 3, 1, 1, count_include_pad=False)
+    padded = F.pad(images, (1, 1, 1, 1), "replicate")
+    rows = padded[..., :-2, :] + padded[..., 1:-1, :] + padded[..., 2:, :]
+    detail = images - (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) / 9
     luma = detail.mean(1, keepdim=True)
     return (images + _uniform(images, -0.5, 1.2) * luma - _uniform(images, 0, 1) * (detail - luma)).clamp_(0, 1)
 

@@ -30,6 +30,8 @@ class History:
                 return 0.1 ** self._plateaus(recipe.epoch_frames)
             case "hold-then-linear":
                 return min(1.0, 2 * (1 - progress))
+            case "linear":
+                return min((self.steps + 1) / _WARM_UP_STEPS, 1.01 - progress)
             case "cosine":
                 return min(1.0, (self.steps + 1) / _WARM_UP_STEPS) * (0.505 + 0.495 * math.cos(math.pi * progress))
 

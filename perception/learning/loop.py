@@ -18,14 +18,14 @@ from ...core.errors import GraspGymError, InputError
 from ...core.files import atomic_path
 from .history import History
 from .model import Model
+from .optimizer import Optimizer
 from .pool import FramePool, FrameSource, frame_chunks
-from .storage import read_checkpoint, save_checkpoint, save_weights
+from .storage import read_checkpoint, save_checkpoint, save_weights, stored_config
 from .team import Team
 
 _DATA_SHARE = 0.2
 _FIRST_FRAMES = 16
 _LOG_POINTS = 200
-_GRADIENT_LIMIT = 5.0
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,10 @@ class Budget:
             raise InputError(f"The training budget must be a positive number of minutes; got {self.minutes}.")
 
 
+def checkpoint_path(folder: Path, kind: str) -> Path:
+    return folder / "training" / f"{kind}.checkpoint.safetensors"
+
+
 class Training:
     """Writes the weights and their card to `folder`, and the checkpoint, curves and samples to `folder/training`."""
 
@@ -50,9 +54,8 @@ class Training:
         self._model, self._card, self._budget, self._folder = model.to(team.device), card, budget, folder
         self._recipe = recipe = model.config.recipe
         self._batch_size = recipe.gpu_batch_size if team.device.type == "cuda" else recipe.batch_size
-        self._parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
-        self._optimizer = torch.optim.Adam(self._parameters, recipe.learning_rate, recipe.betas, fused=True)
-        self._checkpoint = folder / "training" / f"{model.kind}.checkpoint.safetensors"
+        self._optimizer = Optimizer(model, recipe)
+        self._checkpoint = checkpoint_path(folder, model.kind)
         self._identity = json.loads(card.model_dump_json(include={"objects", "config"}))
         self.history = self._resume() if self._checkpoint.exists() else History()
         team.follow(model)
@@ -90,15 +93,10 @@ class Training:
         return history
 
     def _step(self, progress: float) -> None:
-        self._optimizer.param_groups[0]["lr"] = self._recipe.learning_rate * self.history.rate_factor(
-            self._recipe, progress
-        )
         terms = self._model.train().losses(self._pool.sample(self._batch_size), progress)
-        self._optimizer.zero_grad()
         torch.stack(list(terms.values())).sum().backward()
-        self._team.average_gradients(self._parameters)
-        torch.nn.utils.clip_grad_norm_(self._parameters, _GRADIENT_LIMIT)
-        self._optimizer.step()
+        self._team.average_gradients(self._optimizer.parameters)
+        self._optimizer.step(self.history.rate_factor(self._recipe, progress))
         for name, term in terms.items():
             self._losses[name].append(term.detach())
         self.history.steps += 1
@@ -131,7 +129,8 @@ class Training:
         if not self._team.leads:
             return
         model, history, device = self._model, self.history, self._team.device
-        save_checkpoint(self._checkpoint, model, self._optimizer, {"for": self._identity, "history": asdict(history)})
+        state = {"for": self._identity, "history": asdict(history)}
+        save_checkpoint(self._checkpoint, model, self._optimizer.moments(), state)
         spent = {
             "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU",
             "processes": self._team.size,
@@ -148,8 +147,10 @@ class Training:
 
     def _resume(self) -> History:
         parameters, moments, state = read_checkpoint(self._checkpoint)
-        if state.get("for") != self._identity:
+        made_for = state.get("for", {})
+        config = stored_config(type(self._model), made_for.get("config", {}))
+        if made_for.get("objects") != self._identity["objects"] or config != self._model.config:
             raise InputError(f"{self._checkpoint} is for other objects or settings. Train into another folder.")
         self._model.load_state_dict(parameters)
-        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": moments})
+        self._optimizer.restore(moments)
         return History(**state["history"])

@@ -21,12 +21,15 @@ class Recipe:
     gpu_batch_size: int = 64
     learning_rate: float = 1e-3
     betas: tuple[float, float] = (0.9, 0.99)
-    schedule: Literal["cosine", "plateau", "hold-then-linear"] = "cosine"
+    schedule: Literal["cosine", "linear", "plateau", "hold-then-linear"] = "cosine"
     """`plateau` divides by ten when the loss has not fallen for two epochs."""
     epoch_frames: int = 50_000
     epochs: int | None = None
     """Ends training before the time budget does."""
-    blur: bool = True
+    blur: float = 1.0
+    """The share of frames that get a chance of Table 1's blurs."""
+    muon: bool = False
+    """Train the hidden layers with Muon, which needs fewer samples than Adam does."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,11 @@ class Model(nn.Module, ABC, Generic[C]):
             if tensor.ndim == 4:
                 tensor.data = tensor.data.contiguous(memory_format=torch.channels_last)
         return self
+
+
+def is_hidden_matrix(tensor: Tensor) -> bool:
+    """A wide layer's weights, as against biases, embeddings, geometry, and layers with few inputs or outputs."""
+    return tensor.ndim in (2, 4) and min(tensor.shape[:2]) >= 48
 
 
 def fast_precision(device: torch.device) -> torch.autocast:

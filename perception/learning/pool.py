@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import cv2
 import numpy as np
@@ -38,7 +38,18 @@ class Batch:
     visibility: Tensor
 
     def images(self, windows: Windows) -> Tensor:
-        return windows.cut(self.pool.tensors["colors"][self.which].float().permute(0, 3, 1, 2)) / 255
+        colors = self.pool.tensors["colors"]
+        # Only a square around each window is turned into floats.
+        side = int((windows.sides * (windows.angles.cos().abs() + windows.angles.sin().abs())).max()) + 4
+        height, width = (min(side, whole) for whole in colors.shape[1:3])
+        last = windows.centers.new_tensor([colors.shape[2] - width, colors.shape[1] - height])
+        corners = (windows.centers - side / 2).round().clamp(0 * last, last)
+        left, top = corners.long().unbind(-1)
+        squares = colors.unfold(1, height, 1).unfold(2, width, 1).permute(0, 1, 2, 4, 5, 3)[self.which, top, left]
+        return replace(windows, centers=windows.centers - corners).cut(squares.float().permute(0, 3, 1, 2)) / 255
+
+    def __getitem__(self, index: Tensor) -> Batch:
+        return Batch(self.pool, *(getattr(self, field.name)[index] for field in fields(Batch)[1:]))
 
     def slots_at(self, pixels: Tensor) -> Tensor:
         """The slot that shows at each pixel, or −1."""
@@ -62,7 +73,9 @@ class Batch:
         """Windows as a lens of about `focal` would show them, each somewhere near an object."""
         boxes = pick(enclosing_boxes(self.outlines(shapes)), self.choose_slots(0.3))
         sides = size * self.lenses[:, 0] / focal
-        windows = Windows((boxes[:, :2] + boxes[:, 2:]) / 2, sides, 0 * sides, size).jittered(0.4, zoom, turn)
+        windows = Windows((boxes[:, :2] + boxes[:, 2:]) / 2, sides, 0 * sides, size)
+        # Small windows stay closer, or they would cut most objects in two.
+        windows = windows.jittered(min(size / 640, 0.4), zoom, turn)
         height, width = self.pool.tensors["colors"].shape[1:3]
         extent = torch.tensor([width, height], device=sides.device)
         reach = (0.45 * windows.sides[:, None]).minimum(extent / 2)
@@ -101,7 +114,7 @@ class FramePool:
 
 
 def frame_chunks(
-    source: FrameSource, names: Sequence[str], blur: bool, first_stream: int, workers: int
+    source: FrameSource, names: Sequence[str], blur: float, first_stream: int, workers: int
 ) -> Iterator[dict[str, Tensor]]:
     """Frames as stacked tensors, from `workers` processes, or from this one if that is 0."""
     dataset = _PackedFrames(source, names, blur, first_stream)
@@ -115,7 +128,7 @@ def frame_chunks(
 
 
 class _PackedFrames(IterableDataset):
-    def __init__(self, source: FrameSource, names: Sequence[str], blur: bool, first_stream: int) -> None:
+    def __init__(self, source: FrameSource, names: Sequence[str], blur: float, first_stream: int) -> None:
         self._source, self._blur, self._first_stream = source, blur, first_stream
         self._classes = {name: index for index, name in enumerate(names)}
 
@@ -143,7 +156,7 @@ class _PackedFrames(IterableDataset):
             poses[slot], renumbering[index + 1] = label.T_camera_object.matrix, slot + 1
         depth = np.zeros(labelled.instances.shape, np.float32) if frame.depth is None else frame.depth
         arrays = {
-            "colors": random_blur(frame.color, rng) if self._blur else frame.color,
+            "colors": random_blur(frame.color, rng) if rng.random() < self._blur else frame.color,
             "instances": cv2.LUT(labelled.instances, renumbering),
             "depths": np.minimum(depth / _DEPTH_STEP + 0.5, 32767).astype(np.int16),
             "classes": classes,

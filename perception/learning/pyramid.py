@@ -48,7 +48,7 @@ class Head(nn.Sequential):
     """`depth` 3×3 convolutions with ReLU, then a linear one. A classifier starts out at probability `prior`."""
 
     def __init__(self, inputs: int, width: int, depth: int, outputs: int, prior: float = 0.5) -> None:
-        last = nn.Conv2d(width, outputs, 3, padding=1)
+        last = nn.Conv2d(width if depth else inputs, outputs, 3, padding=1)
         nn.init.normal_(last.weight, std=0.003)
         nn.init.constant_(last.get_parameter("bias"), math.log(prior / (1 - prior)))
         super().__init__(*(conv_block(width if i else inputs, width, False) for i in range(depth)), last)

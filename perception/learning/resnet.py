@@ -21,6 +21,8 @@ class BackboneConfig:
     rank: int | None = 16
     """The others learn a correction of this rank, which is all that is stored. None trains them in full."""
     stages: int = 4
+    pace: float | None = None
+    """Makes a full correction relative to each filter's own size, and this much slower to learn than the heads."""
 
 
 @cache
@@ -39,6 +41,7 @@ def pretrained_tensors(name: str) -> dict[str, Tensor]:
 class FoldedConv(nn.Module):
     base: Tensor
     base_bias: Tensor
+    scale: Tensor
 
     def __init__(self, tensors: dict[str, Tensor], conv: str, norm: str, stride: int) -> None:
         super().__init__()
@@ -52,9 +55,12 @@ class FoldedConv(nn.Module):
         self.stride = stride
         self.correction = nn.ParameterList()
 
-    def unfreeze(self, rank: int | None) -> None:
+    def unfreeze(self, rank: int | None, pace: float | None) -> None:
         outputs, inputs = len(self.base), self.base[0].numel()
-        if rank is None:
+        if rank is None and pace:
+            self.register_buffer("scale", pace * self.base.flatten(1).norm(dim=1, keepdim=True), persistent=False)
+            self.correction.extend([torch.zeros(outputs, inputs), torch.zeros(outputs), torch.zeros(outputs)])
+        elif rank is None:
             self.correction.append(torch.zeros(outputs, inputs))
         else:
             factors = torch.zeros(outputs, rank), torch.randn(rank, inputs) / inputs**0.5
@@ -72,8 +78,9 @@ class FoldedConv(nn.Module):
         match list(self.correction):
             case [full]:
                 return self.base + full.view(self.base.shape), self.base_bias
-            case [up, down, gain, shift]:
-                weight = (self.base + (up @ down).view(self.base.shape)) * (1 + gain[:, None, None, None])
+            case [*factors, gain, shift]:
+                change = factors[0] @ factors[1] if len(factors) == 2 else factors[0] * self.scale
+                weight = (self.base + change.view(self.base.shape)) * (1 + gain[:, None, None, None])
                 return weight, self.base_bias + shift
         return self.base, self.base_bias
 
@@ -117,7 +124,7 @@ class ResNet(nn.Module):
         for conv in [module for module in self.modules() if isinstance(module, FoldedConv)][
             config.frozen_convolutions :
         ]:
-            conv.unfreeze(config.rank)
+            conv.unfreeze(config.rank, config.pace)
         self.register_buffer("mean", torch.tensor(_IMAGENET_MEAN).view(3, 1, 1), persistent=False)
         self.register_buffer("std", torch.tensor(_IMAGENET_STD).view(3, 1, 1), persistent=False)
 

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from ...assets.objects import ObjectModel
 from ...assets.symmetry import symmetries_of
+from ...core.cloud import farthest_first
 
 UNIT_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 BOX_EDGES = [(a, b) for a in range(8) for b in range(a) if (a ^ b).bit_count() == 1]
@@ -27,6 +28,7 @@ class Shapes(nn.Module):
 
     centers: Tensor
     diameters: Tensor
+    extents: Tensor
     corners: Tensor
     outlines: Tensor
     """The extreme points in 96 directions, whose projection bounds the silhouette."""
@@ -48,14 +50,16 @@ class Shapes(nn.Module):
         symmetries = [symmetries_of(model).matrices(_TURNS) for model in models]
         most = max(map(len, symmetries))
         meshes = [model.mesh for model in models]
+        samples = [mesh.sample(_SURFACE_POINTS, rng).points for mesh in meshes]
         tables = {
             "centers": [mesh.center for mesh in meshes],
             "diameters": [mesh.diameter for mesh in meshes],
+            "extents": [mesh.extents for mesh in meshes],
             "corners": [box_corners(model) for model in models],
             "outlines": [
                 mesh.hull_vertices[(mesh.hull_vertices / mesh.extents @ directions).argmax(0)] for mesh in meshes
             ],
-            "surfaces": [_farthest_first(mesh.sample(_SURFACE_POINTS, rng).points) for mesh in meshes],
+            "surfaces": [points[farthest_first(points, len(points))] for points in samples],
             "symmetries": [np.resize(matrices, (most, 4, 4)) for matrices in symmetries],
             "symmetric": [len(matrices) > 1 for matrices in symmetries],
         }
@@ -63,14 +67,6 @@ class Shapes(nn.Module):
             self.register_buffer(
                 name, torch.tensor(np.array(rows), dtype=torch.float32), name in ("centers", "diameters")
             )
-
-
-def _farthest_first(points: np.ndarray) -> np.ndarray:
-    order, gaps = [0], np.full(len(points), np.inf)
-    while len(order) < len(points):
-        gaps = np.minimum(gaps, np.linalg.norm(points - points[order[-1]], axis=1))
-        order.append(int(gaps.argmax()))
-    return points[order]
 
 
 def transform(poses: Tensor, points: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,10 +36,21 @@ class Windows:
 
     def pixels(self, stride: int = 1) -> Tensor:
         """Where each cell of a map at `stride` lies in the frame: (batch, rows, columns, 2)."""
-        ticks = (torch.arange(0, self.size, stride, device=self.sides.device) + stride / 2) / self.size - 0.5
-        cos, sin = ((self.sides * part)[:, None, None] for part in (self.angles.cos(), self.angles.sin()))
-        x, y = ticks[None, :], ticks[:, None]
-        return torch.stack([cos * x - sin * y, sin * x + cos * y], -1) + self.centers[:, None, None]
+        return self.to_frame(self.cells(stride)[None]).unflatten(1, (-(self.size // -stride), -1))
+
+    def cells(self, stride: int) -> Tensor:
+        """The middles of the cells of a map at `stride`, row by row, in a window's own pixels."""
+        ticks = torch.arange(0, self.size, stride, device=self.sides.device) + (stride - 1) / 2
+        return torch.cartesian_prod(ticks, ticks).flip(-1)
+
+    def to_frame(self, pixels: Tensor) -> Tensor:
+        """The windows' own pixels (batch or 1, n, 2) → the frame's."""
+        x, y = ((pixels + 0.5) / self.size - 0.5).unbind(-1)
+        cos, sin = ((self.sides * part)[:, None] for part in (self.angles.cos(), self.angles.sin()))
+        return torch.stack([cos * x - sin * y, sin * x + cos * y], -1) + self.centers[:, None]
+
+    def __getitem__(self, index: Tensor) -> Windows:
+        return Windows(self.centers[index], self.sides[index], self.angles[index], self.size)
 
     def from_frame(self, pixels: Tensor) -> Tensor:
         """Frame pixels (batch, ..., 2) → the windows' own."""
@@ -66,6 +78,32 @@ def nearest(maps: Tensor, which: Tensor, pixels: Tensor) -> Tensor:
     u, v = pixels.round().long().unbind(-1)
     inside = (u >= 0) & (u < width) & (v >= 0) & (v < height)
     return maps[which.view(-1, *[1] * (u.ndim - 1)), v.clamp(0, height - 1), u.clamp(0, width - 1)] * inside
+
+
+def interpolated(maps: Tensor, stride: int, which: Tensor, pixels: Tensor) -> Tensor:
+    """Features (n, k, channels) of `maps[which]`, whose cells are `stride` wide, at image `pixels` (n, k, 2)."""
+    _, channels, height, width = maps.shape
+    last = pixels.new_tensor([width - 1, height - 1])
+    cells = ((pixels + 0.5) / stride - 0.5).clamp(0 * last, last)
+    low = cells.floor()
+    sides, shares = torch.stack([low, (low + 1).minimum(last)], -1), torch.stack([low + 1 - cells, cells - low], -1)
+    rows = (which[:, None, None] * height + sides[..., 1, :].long()) * width
+    index = (rows[..., None] + sides[..., 0, None, :].long()).view(-1, 4)
+    weights = (shares[..., 1, :, None] * shares[..., 0, None, :]).view(-1, 4)
+    # Unlike grid_sample, this takes any number of pixels from each map, and reads channels-last memory in order.
+    table = maps.permute(0, 2, 3, 1).reshape(-1, channels).float()
+    return F.embedding_bag(index, table, per_sample_weights=weights, mode="sum").view(*pixels.shape[:2], channels)
+
+
+def tiled(images: Tensor) -> Tensor:
+    """A batch as one mosaic. On small windows a network would learn to count on the padding around them."""
+    return images.unflatten(0, (math.gcd(len(images), 4), -1)).permute(2, 0, 3, 1, 4).flatten(3).flatten(1, 2)[None]
+
+
+def untiled(mosaic: Tensor, count: int) -> Tensor:
+    rows = math.gcd(count, 4)
+    tiles = mosaic[0].unflatten(2, (count // rows, -1)).unflatten(1, (rows, -1))
+    return tiles.permute(1, 3, 2, 4, 0).flatten(0, 1).permute(0, 3, 1, 2)
 
 
 def back_project(pixels: Tensor, depth: Tensor, lenses: Tensor) -> Tensor:

@@ -8,11 +8,11 @@ from torch import Tensor
 
 from ...core.camera import Intrinsics
 from ...core.pose import Pose
-from ..learning.anchors import decode_points, enclosing_boxes, instance_groups
+from ..learning.anchors import enclosing_boxes, instance_groups
 
 RANSAC_ITERATIONS = 300
 _REPROJECTION_PIXELS = 5.0
-_MOST_ANCHORS = 1000
+_MOST_ANCHORS = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +26,17 @@ class Votes:
     """The best anchors' mean, as two corners (2, 2)."""
 
 
-def gather_votes(logits: Tensor, offsets: Tensor, anchors: Tensor, threshold: float, limit: int) -> list[Votes]:
-    """Up to `limit` instances of one class, from its `logits` (anchors,)."""
-    scores, best = logits.float().sigmoid().topk(min(_MOST_ANCHORS, len(logits)))
-    scores, best = scores[scores > threshold], best[scores > threshold]
-    corners = decode_points(offsets[best].float(), anchors[best])
+def best_anchors(logits: Tensor, threshold: float) -> tuple[Tensor, Tensor, Tensor]:
+    """From `logits` (anchors, classes), the anchor, class and score of each that is above `threshold`."""
+    scores, anchors = logits.float().sigmoid().topk(min(_MOST_ANCHORS, len(logits)), 0)
+    above = scores > threshold
+    return anchors[above], above.nonzero()[:, 1], scores[above]
+
+
+def gather_votes(corners: Tensor, scores: Tensor, anchors: Tensor, limit: int) -> list[Votes]:
+    """Up to `limit` instances, from the anchors that saw one class."""
     groups = instance_groups(enclosing_boxes(corners), scores, limit, overlap=0.4)
-    boxes = anchors[best].view(-1, 2, 2).numpy()
+    boxes = anchors.view(-1, 2, 2).numpy()
     return [Votes(corners.numpy()[group], float(scores[group[0]]), boxes[group[:10]].mean(0)) for group in groups]
 
 

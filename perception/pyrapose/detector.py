@@ -7,19 +7,17 @@ import cv2
 import numpy as np
 import torch
 
-from ...assets.objects import Catalogue, ObjectModel
+from ...assets.objects import ROUGH_FACES, Catalogue, ObjectModel
 from ...assets.weights import Weights
 from ...core.frame import Frame, PoseEstimate
 from ...core.pose import Pose
 from ...core.render.raster import rasterize_depth
-from ..learning.anchors import anchor_boxes
 from ..learning.framing import network_input
 from ..learning.shapes import box_corners
 from ..learning.storage import load_model
-from .decoding import Votes, gather_votes, solve_pose
+from .decoding import Votes, best_anchors, gather_votes, solve_pose
 from .network import MASK_STRIDE, PyraPose
 
-_OUTLINE_FACES = 1000
 _ANCHOR_ERROR = 0.25
 
 
@@ -49,7 +47,7 @@ class Detection:
         pose, rough = self.T_camera_object, self.at_anchor_size(frame, model).T_camera_object
         if pose.distance_to(rough) > _ANCHOR_ERROR * rough.apply(model.mesh.center)[2]:
             pose = rough
-        drawn = rasterize_depth(model.simplified(_OUTLINE_FACES), pose, frame.intrinsics)
+        drawn = rasterize_depth(model.simplified(ROUGH_FACES), pose, frame.intrinsics)
         if frame.depth is None or not (both := self.mask(frame) & (drawn > 0) & (frame.depth > 0)).any():
             return self.estimate
         center = pose.apply(model.mesh.center)
@@ -70,18 +68,20 @@ class Detection:
 
 class Detector:
     def __init__(self, objects: Catalogue, weights: Weights) -> None:
-        self._network = load_model(PyraPose, weights).frozen()
+        self.network = load_model(PyraPose, weights).frozen()
         self._corners = {name: box_corners(objects[name]) for name in weights.names if name}
 
     @torch.inference_mode()
     def detect(self, frame: Frame, limits: Mapping[str, int], threshold: float) -> list[Detection]:
         """At most `limits[name]` instances of each object that the weights know, from anchors above `threshold`."""
-        image, zoom = network_input(frame, self._network.config.focal)
-        logits, offsets, masks = (output[0] for output in self._network(image))
-        anchors = anchor_boxes(*image.shape[-2:], image.device)
+        image, zoom = network_input(frame, self.network.config.focal)
+        maps = self.network(image)
+        anchors, classes, scores = best_anchors(maps.logits[0], threshold)
+        corners, masks = self.network.corners(maps, 0 * anchors, anchors, classes), maps.masks[0]
         detections = []
-        for index, name in enumerate(self._network.names):
-            for votes in gather_votes(logits[:, index], offsets, anchors, threshold, limits.get(name, 0)):
+        for index, name in enumerate(self.network.names):
+            own = classes == index
+            for votes in gather_votes(corners[own], scores[own], maps.anchors[anchors[own]], limits.get(name, 0)):
                 in_frame = replace(
                     votes, corners=(votes.corners + 0.5) / zoom - 0.5, box=(votes.box + 0.5) / zoom - 0.5
                 )

@@ -1,6 +1,6 @@
 """PyraPose's network and losses."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ...assets.objects import ObjectModel
 from ..learning.anchors import (
     ANCHORS_PER_LOCATION,
-    STRIDES,
     anchor_boxes,
     decode_points,
     enclosing_boxes,
@@ -22,124 +22,128 @@ from ..learning.anchors import (
     per_anchor,
 )
 from ..learning.augment import random_camera, random_colors
-from ..learning.model import Config, Model, Recipe, fast_precision
-from ..learning.pool import Batch
-from ..learning.pyramid import Aggregation, Head, Pyramid
-from ..learning.regions import RegionHead
-from ..learning.resnet import BackboneConfig, ResNet
+from ..learning.model import Config, Model, fast_precision
+from ..learning.pool import SLOTS, Batch
+from ..learning.pyramid import Head, Pyramid
+from ..learning.resnet import ResNet
 from ..learning.shapes import BOX_EDGES, project, transform
-from ..learning.views import Windows, as_picture
+from ..learning.surface import Surface, SurfaceReadout
+from ..learning.views import Windows, as_picture, tiled, untiled
+from .config import FAST, PAPER, PyraPoseConfig
+from .heads import PatchCorners, SurfaceHead
+from .losses import orthogonality_loss, size_loss
 
 CORRESPONDENCE_WEIGHT, LOCATION_WEIGHT, MASK_WEIGHT = 0.125, 1.0, 0.1
-ORTHOGONALITY_DELTA = 0.8
 MASK_STRIDE = 8
-_LEAST_VISIBILITY = 0.1
+_CLOSER = 1.4
+_LEAST_SHOWN = 0.07
+"""The share of its box that an object must fill to be learned from."""
+_SURFACE_OBJECTS, _SURFACE_PIXELS, _OUTLINE_PIXELS = 2, 112, 80
 
 
 @dataclass(frozen=True)
-class PyraPoseConfig(Config):
-    backbone: BackboneConfig = BackboneConfig()
-    aggregation: Aggregation = "pfpn"
-    normalised: bool = True
-    width: int = 64
-    correspondence_width: int = 96
-    head_depths: tuple[int, int, int] = (2, 3, 1)
-    """Of the location, correspondence and mask heads."""
-    regularisation: float = 0.0
-    huber: float = 0.02
-    """Where the correspondence loss turns from square to linear, in anchor offsets."""
-    window: int = 320
-    zoom: float = 0.2
-    turn: float = 0.3
-    harsh_camera: bool = True
-    region_weight: float = 0.3
-    """Of a `RegionHead` on P3 and P4."""
-    focal: float = 600.0
-    """Frames are resized to about this focal length. Less is quicker to learn, and coarser."""
+class Maps:
+    """One pass over a batch of images."""
 
-
-PAPER = PyraPoseConfig(
-    Recipe(8, 8, 1e-5, (0.9, 0.999), "plateau", epoch_frames=50_000, epochs=200),
-    BackboneConfig("timm/resnet50.a1_in1k", frozen_convolutions=14, rank=None),
-    normalised=False,
-    width=256,
-    correspondence_width=512,
-    head_depths=(4, 4, 4),
-    regularisation=0.001,
-    huber=1 / 9,
-    window=640,
-    zoom=0.0,
-    turn=0.0,
-    harsh_camera=False,
-    region_weight=0.0,
-)
-
-
-def orthogonality_loss(predicted: Tensor, true: Tensor, huber: float) -> Tensor:
-    """For boxes (..., 8, 2): δ of the corners' error, and 1 − δ of the error in the twelve edges' lengths."""
-    starts, ends = map(list, zip(*BOX_EDGES, strict=True))
-    predicted, true = torch.broadcast_tensors(predicted, true)
-    lengths = [(box[..., starts, :] - box[..., ends, :]).square().sum(-1).add(1e-8).sqrt() for box in (predicted, true)]
-    corners = F.smooth_l1_loss(predicted, true, beta=huber, reduction="none").sum((-2, -1))
-    edges = F.smooth_l1_loss(lengths[0], lengths[1], beta=huber, reduction="none").sum(-1)
-    return ORTHOGONALITY_DELTA * corners + (1 - ORTHOGONALITY_DELTA) * edges
+    images: Tensor
+    fine: Tensor
+    """C2."""
+    levels: list[Tensor]
+    logits: Tensor
+    """(batch, anchors, classes)."""
+    masks: Tensor
+    """Logits for each class on P3."""
+    anchors: Tensor
 
 
 class PyraPose(Model[PyraPoseConfig]):
     kind = "pyrapose"
-    configs: ClassVar[dict[str, Config]] = {"fast": PyraPoseConfig(), "paper": PAPER}
-    unshipped = ("regions",)
+    configs: ClassVar[dict[str, Config]] = {"fast": FAST, "paper": PAPER}
 
     def __init__(self, config: PyraPoseConfig, names: Sequence[str]) -> None:
         super().__init__(config, names)
-        width, (location, correspondence, mask) = config.width, config.head_depths
+        width, classes, (location, correspondence, mask) = config.width, len(names), config.head_depths
         self.backbone = ResNet(config.backbone)
-        self.pyramid = Pyramid(self.backbone.channels[1:], width, config.aggregation, config.normalised)
-        self.location = Head(width, width, location, ANCHORS_PER_LOCATION * len(names), prior=0.01)
-        self.correspondence = Head(width, config.correspondence_width, correspondence, ANCHORS_PER_LOCATION * 16)
-        self.mask = Head(width, width, mask, len(names), prior=0.01)
-        self.regions = RegionHead(width, len(names)) if config.region_weight else None
+        fine, *channels = self.backbone.channels
+        self.pyramid = Pyramid([*channels, channels[-1]][:3], width, config.aggregation, config.normalised)
+        self.location = Head(width, config.class_width or width, location, ANCHORS_PER_LOCATION * classes, prior=0.01)
+        self.correspondence = (
+            PatchCorners(width, config.correspondence_width, correspondence, classes)
+            if config.patches
+            else Head(width, config.correspondence_width, correspondence, ANCHORS_PER_LOCATION * 16)
+        )
+        self.mask = Head(width, config.class_width or width, mask, classes, prior=0.01)
+        self.surface = SurfaceHead(fine, width, config.surface_width, classes) if config.surface_width else None
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Class logits (batch, anchors, classes), corner offsets (batch, anchors, 8, 2), and mask logits on P3."""
-        return self._heads(self._levels(images))
+    def measure(self, objects: Sequence[ObjectModel]) -> None:
+        super().measure(objects)
+        if isinstance(self.correspondence, PatchCorners):
+            self.correspondence.measure(self.shapes)
+        if self.surface is not None:
+            self.surface.readout.measure(self.shapes)
 
-    def _levels(self, images: Tensor) -> list[Tensor]:
+    def forward(self, images: Tensor, mosaic: bool = False) -> Maps:
         with fast_precision(images.device):
-            return self.pyramid(self.backbone(images)[1:])
+            fine, *features = self.backbone(tiled(images) if mosaic else images)
+            # A backbone cut short at C4 has it pooled for C5.
+            levels = self.pyramid([*features, F.max_pool2d(features[-1], 2, ceil_mode=True)][:3])
+            maps = [fine, self.mask(levels[0]), *levels, *map(self.location, levels)]
+        fine, masks, *maps = (untiled(each, len(images)) if mosaic else each for each in maps)
+        anchors = anchor_boxes(*images.shape[-2:], images.device)
+        return Maps(images, fine, maps[:3], per_anchor(maps[3:]), masks, anchors)
 
-    def _heads(self, levels: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-        with fast_precision(levels[0].device):
-            logits = per_anchor([self.location(level) for level in levels])
-            offsets = per_anchor([self.correspondence(level) for level in levels])
-            return logits, offsets.unflatten(-1, (8, 2)), self.mask(levels[0])
+    def corners(self, maps: Maps, image: Tensor, anchor: Tensor, classes: Tensor) -> Tensor:
+        """The pixels (n, 8, 2) at which n anchors, each with its image and class, see their object's box."""
+        if isinstance(self.correspondence, PatchCorners):
+            return self.correspondence(maps.levels, image, maps.anchors[anchor], classes)
+        with fast_precision(image.device):
+            offsets = per_anchor([self.correspondence(level) for level in maps.levels])
+        return decode_points(offsets[image, anchor].float().view(-1, 8, 2), maps.anchors[anchor])
+
+    def surface_at(self, maps: Maps, image: Tensor, pixels: Tensor, classes: Tensor) -> Surface:
+        assert self.surface is not None
+        return self.surface([maps.images, maps.fine, *maps.levels[:2]], image, pixels, classes, self.shapes)
+
+    def crop_size(self, side: float, focal: float) -> int:
+        """Pixels for a close look at `side` pixels of a frame: enlarged, but no more than training showed objects."""
+        return 16 * round(np.clip(side * self.config.focal / focal * _CLOSER, 96, 1.25 * self.config.window) / 16)
+
+    def look(self, crops: Tensor, classes: Tensor) -> Callable[[Tensor], Surface]:
+        maps, which = self(crops), torch.arange(len(crops))
+        return lambda pixels: self.surface_at(maps, which, pixels, classes)
 
     def losses(self, batch: Batch, progress: float) -> dict[str, Tensor]:
         windows, images = self._training_views(batch)
-        levels = self._levels(images)
-        logits, offsets, masks = self._heads(levels)
-        anchors = anchor_boxes(windows.size, windows.size, images.device)
+        maps = self(images, mosaic=self.config.patches)
         boxes = enclosing_boxes(windows.from_frame(batch.outlines(self.shapes)))
-        usable = batch.visibility >= _LEAST_VISIBILITY
-        location, image, anchor, slot = locate(logits, anchors, boxes, batch.classes, usable)
+        slots = batch.slots_at(windows.pixels(MASK_STRIDE))
+        areas = MASK_STRIDE**2 * F.one_hot(slots.flatten(1) + 1, SLOTS + 1).sum(1)[:, 1:]
+        centers, sizes = (boxes[..., :2] + boxes[..., 2:]) / 2, boxes[..., 2:] - boxes[..., :2]
+        usable = (areas > _LEAST_SHOWN * sizes.prod(-1)) & ((centers > 0) & (centers < windows.size)).all(-1)
+        location, image, anchor, slot = locate(maps.logits, maps.anchors, boxes, batch.classes, usable)
 
-        true = encode_points(self.true_corners(batch, windows)[image, slot], anchors[anchor, None])
-        errors = orthogonality_loss(offsets[image, anchor, None].float(), true, self.config.huber)
+        classes, anchors = batch.classes[image, slot], maps.anchors[anchor, None]
+        predicted = self.corners(maps, image, anchor, classes)[:, None]
+        true = self.true_corners(batch, windows)[image, slot]
+        errors = orthogonality_loss(encode_points(predicted, anchors), encode_points(true, anchors), self.config.huber)
         # All the anchors of an instance answer to one symmetry, so that PnP gets votes that agree.
-        instance = image * boxes.shape[1] + slot
+        instance = image * SLOTS + slot
         per_instance = errors.new_zeros(usable.numel(), errors.shape[1]).index_add(0, instance, errors)
         correspondence = per_instance.min(-1).values.sum() / max(len(instance), 1)
 
-        slots = batch.slots_at(windows.pixels(MASK_STRIDE))
         shown = torch.where(slots >= 0, batch.classes.gather(1, slots.clamp(min=0).flatten(1)).view_as(slots), -1)
         true_masks = F.one_hot(shown + 1, len(self.names) + 1)[..., 1:].permute(0, 3, 1, 2).float()
         terms = {
             "correspondence": CORRESPONDENCE_WEIGHT * correspondence,
             "location": LOCATION_WEIGHT * location,
-            "mask": MASK_WEIGHT * focal_loss(masks.float(), true_masks).sum() / true_masks.sum().clamp(min=1),
+            "mask": MASK_WEIGHT * focal_loss(maps.masks.float(), true_masks).sum() / true_masks.sum().clamp(min=1),
         }
-        if self.regions is not None:
-            terms["regions"] = self.config.region_weight * self._region_loss(self.regions, levels[:2], batch, windows)
+        if self.config.size_weight:
+            misses = size_loss(predicted[:, 0], true[:, 0], self.shapes.extents[classes])
+            terms["size"] = self.config.size_weight * misses.sum() / max(len(misses), 1)
+        if self.surface is not None:
+            surface_terms = self._surface_losses(self.surface.readout, maps, batch, windows, boxes, areas)
+            terms |= {name: self.config.surface_weight * term for name, term in surface_terms.items()}
         if self.config.regularisation:
             hidden = [module for module in self.correspondence.modules() if isinstance(module, nn.Conv2d)][:-1]
             terms["l2"] = (
@@ -147,13 +151,23 @@ class PyraPose(Model[PyraPoseConfig]):
             )
         return terms
 
-    def _region_loss(self, head: RegionHead, levels: list[Tensor], batch: Batch, windows: Windows) -> Tensor:
-        pixels = torch.cat([windows.pixels(stride).flatten(1, 2) for stride in STRIDES[: len(levels)]], 1)
-        slots, seen = batch.slots_at(pixels), batch.points_at(pixels)
-        image, cell = ((slots >= 0) & (seen[..., 2] > 0)).nonzero(as_tuple=True)
-        slot = slots[image, cell]
-        features = torch.cat([level.flatten(2) for level in levels], 2)[image, :, cell]
-        return head.loss(features, seen[image, cell], batch.poses[image, slot], batch.classes[image, slot], self.shapes)
+    def _surface_losses(
+        self, readout: SurfaceReadout, maps: Maps, batch: Batch, windows: Windows, boxes: Tensor, areas: Tensor
+    ) -> dict[str, Tensor]:
+        """At random pixels around some of the objects in each window, and more along their outlines."""
+        slot = torch.multinomial(areas.sqrt() + 1e-3, _SURFACE_OBJECTS, replacement=True).flatten()
+        image = torch.arange(len(areas), device=slot.device).repeat_interleave(_SURFACE_OBJECTS)
+        batch, windows, ends = batch[image], windows[image], boxes[image, slot].view(-1, 2, 2)
+        low, high = (ends + 0.1 * (ends - ends.flip(1))).clamp(0, windows.size - 1).split(1, 1)
+        shares = torch.rand(len(slot), 10 * _OUTLINE_PIXELS, 2, device=slot.device)
+        pixels = windows.to_frame(torch.lerp(low, high, shares)).round()
+        beside = pixels + 3 * torch.randn_like(pixels)
+        on_outline = (batch.slots_at(pixels) == slot[:, None]) != (batch.slots_at(beside) == slot[:, None])
+        chosen = on_outline.float().topk(_OUTLINE_PIXELS).indices[..., None].expand(-1, -1, 2)
+        pixels = torch.cat([pixels[:, -_SURFACE_PIXELS:], pixels.gather(1, chosen)], 1)
+        classes = readout.classes_to_ask(batch, slot)
+        surface = self.surface_at(maps, image, windows.from_frame(pixels), classes)
+        return readout.losses(surface, classes, self.shapes, batch, slot, pixels)
 
     def true_corners(self, batch: Batch, windows: Windows) -> Tensor:
         """Window pixels (batch, slots, symmetries, 8, 2)."""
@@ -162,12 +176,14 @@ class PyraPose(Model[PyraPoseConfig]):
 
     def picture(self, batch: Batch) -> np.ndarray:
         windows, images = self._training_views(batch)
-        logits, offsets, masks = self(images)
-        corners = decode_points(offsets.float(), anchor_boxes(windows.size, windows.size, images.device))
-        picture = as_picture(images, F.interpolate(masks.float().amax(1, keepdim=True).sigmoid(), windows.size))
-        scores, best = logits.max(1)
-        for image, kind in (scores > 0).nonzero().tolist():
-            pixels = corners[image, best[image, kind]].cpu().numpy() + np.array([image * windows.size, 0])
+        maps = self(images, mosaic=self.config.patches)
+        picture = as_picture(images, F.interpolate(maps.masks.float().amax(1, keepdim=True).sigmoid(), windows.size))
+        scores, best = maps.logits.max(1)
+        image, classes = (scores > 0).nonzero(as_tuple=True)
+        for column, corners in zip(
+            image.tolist(), self.corners(maps, image, best[image, classes], classes), strict=True
+        ):
+            pixels = corners.cpu().numpy() + np.array([column * windows.size, 0])
             cv2.polylines(picture, list(pixels[BOX_EDGES].round().astype(np.int32)), False, (0, 255, 0))
         return picture
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...assets.objects import Catalogue
-from ...core.cloud import Plane
 from ...core.frame import Frame, PoseEstimate
+from ...core.planes import Plane
 from .refiner import CLOSE_LOOKS, FIRST_LOOK, ColorRefiner, Refined
 from .table import share_table
 

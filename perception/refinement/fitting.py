@@ -1,7 +1,8 @@
-"""A pose, and how sure it is in each direction, from pixels whose surface points are known roughly."""
+"""A pose, and how sure it is in each direction, from pixels whose points on the object are known roughly."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -10,8 +11,6 @@ from ...core.camera import Intrinsics
 from ...core.pose import Pose
 
 _OUTLIER_SIGMAS = 2.0
-_INDEPENDENT_MATCHES = 25
-"""A network's errors are smooth, so thousands of matches tell as much as this many independent ones would."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,21 +20,34 @@ class Matches:
     """In the object's frame."""
     spreads: np.ndarray
     """Each point's expected error, in metres."""
+    weights: np.ndarray
+    """A network's errors are smooth, so one match tells a fraction of what an independent one would."""
+    directions: np.ndarray
+    """In the image, along which each error counts: (n, 2, 2) for points, and (n, 1, 2) across an edge."""
+
+    @staticmethod
+    def of_points(pixels: np.ndarray, points: np.ndarray, spreads: np.ndarray, worth: float) -> Matches:
+        """Together they count as `worth` independent matches."""
+        count = len(pixels)
+        return Matches(
+            pixels, points, spreads, np.full(count, worth / max(count, 1)), np.tile(np.eye(2), (count, 1, 1))
+        )
 
     def __len__(self) -> int:
         return len(self.pixels)
 
     def __getitem__(self, index: np.ndarray | slice) -> Matches:
-        return Matches(self.pixels[index], self.points[index], self.spreads[index])
+        return Matches(*(getattr(self, field.name)[index] for field in fields(Matches)))
 
     @staticmethod
-    def joined(parts: list[Matches]) -> Matches:
+    def joined(parts: Sequence[Matches]) -> Matches:
         return Matches(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Matches)))
 
     def errors(self, T_camera_object: Pose, intrinsics: Intrinsics) -> np.ndarray:
-        """How far each point lands beside its pixel's ray, in metres (n, 2)."""
+        """How far each point lands beside its pixel's ray, in metres along its `directions`."""
         placed = T_camera_object.apply(self.points)
-        return placed[:, :2] - intrinsics.rays(self.pixels)[:, :2] * placed[:, 2:]
+        beside = placed[:, :2] - intrinsics.rays(self.pixels)[:, :2] * placed[:, 2:]
+        return np.einsum("ndi,ni->nd", self.directions, beside)
 
 
 def nudged(T_camera_object: Pose, center: np.ndarray, step: np.ndarray) -> Pose:
@@ -44,21 +56,28 @@ def nudged(T_camera_object: Pose, center: np.ndarray, step: np.ndarray) -> Pose:
     return Pose.from_rotvec(step[:3], pivot + step[3:]) @ Pose.from_translation(-pivot) @ T_camera_object
 
 
-def fit_pose(matches: Matches, start: Pose, center: np.ndarray, intrinsics: Intrinsics) -> tuple[Pose, np.ndarray]:
+def fit_pose(
+    groups: Sequence[Matches], start: Pose, center: np.ndarray, intrinsics: Intrinsics, steps: int = 10
+) -> tuple[Pose, np.ndarray]:
     """Robust Gauss-Newton on the reprojection error. Also returns the information matrix of a `nudged` step."""
-    pose, rays, information = start, intrinsics.rays(matches.pixels)[:, :2], np.eye(6)
-    for _ in range(10):
-        placed = pose.apply(matches.points)
-        arms, distance = placed - pose.apply(center), pose.apply(center)[2]
-        seen, scale = placed[:, :2] / placed[:, 2:], distance / matches.spreads[:, None]
-        residuals = (seen - rays) * scale
-        by_position = np.concatenate([np.tile(np.eye(2), (len(seen), 1, 1)), -seen[..., None]], -1)
-        by_position *= (scale / placed[:, 2:])[..., None]
-        jacobian = np.concatenate([np.cross(arms[:, None], by_position), by_position], -1).reshape(-1, 6)
-        weights = np.repeat(1 / (1 + (residuals**2).sum(1) / _OUTLIER_SIGMAS**2), 2)
-        information = (jacobian.T * weights) @ jacobian + 1e-3 * np.eye(6)
-        step = -np.linalg.solve(information, (jacobian.T * weights) @ residuals.ravel())
+    pose, information = start, np.eye(6)
+    for _ in range(steps):
+        equations = sum((_normal_equations(matches, pose, center, intrinsics) for matches in groups), np.zeros((6, 7)))
+        information = equations[:, :6] + 1e-3 * np.eye(6)
+        step = -np.linalg.solve(information, equations[:, 6])
         pose = nudged(pose, center, step)
         if np.abs(step).max() < 1e-4:
             break
-    return pose, information * _INDEPENDENT_MATCHES / len(matches)
+    return pose, information
+
+
+def _normal_equations(matches: Matches, pose: Pose, center: np.ndarray, intrinsics: Intrinsics) -> np.ndarray:
+    """The information matrix, with the gradient as a seventh column."""
+    placed, pivot = pose.apply(matches.points), pose.apply(center)
+    seen = placed[:, :2] / placed[:, 2:]
+    directions = matches.directions * (pivot[2] / matches.spreads)[:, None, None]
+    residuals = directions @ (seen - intrinsics.rays(matches.pixels)[:, :2])[..., None]
+    by_position = np.concatenate([directions, -directions @ seen[..., None]], -1) / placed[:, 2:, None]
+    rows = np.concatenate([np.cross((placed - pivot)[:, None], by_position), by_position, residuals], -1)
+    weights = matches.weights[:, None, None] / (1 + (residuals**2).sum(1, keepdims=True) / _OUTLIER_SIGMAS**2)
+    return (weights * rows).reshape(-1, 7)[:, :6].T @ rows.reshape(-1, 7)

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...assets.objects import Catalogue
 from ...assets.resting import resting_poses
-from ...core.cloud import Plane
 from ...core.frame import PoseEstimate
+from ...core.planes import Plane
 from .fitting import nudged
 from .refiner import Refined
 

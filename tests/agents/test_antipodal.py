@@ -12,7 +12,8 @@ from graspgym.assets.graspnet import from_graspnet, read_example
 from graspgym.assets.robots.gripper import ROBOTIQ_2F_85
 from graspgym.benchmarks.graspnet.precision import best_distinct
 from graspgym.core import Pose, shapes
-from graspgym.core.cloud import depth_points, support_plane
+from graspgym.core.cloud import depth_points
+from graspgym.core.planes import support_plane
 from graspgym.envs import Cell
 from graspgym.envs.make import make_env
 

@@ -3,10 +3,11 @@ import pytest
 
 from graspgym.assets.builtin import builtin_object
 from graspgym.assets.convex import convex_parts, mass_properties
+from graspgym.assets.gripper_fit import fits_at_half_height, fits_gripper
 from graspgym.assets.layouts import graspa_layout
 from graspgym.assets.objects import ObjectModel
 from graspgym.assets.pools import HOUSEHOLD
-from graspgym.assets.resting import fits_at_half_height, fits_gripper, resting_poses
+from graspgym.assets.resting import resting_poses
 from graspgym.core import shapes
 from graspgym.core.pose import Pose
 

@@ -17,12 +17,13 @@ from graspgym.assets import builtin_objects
 from graspgym.assets.bop import BopDataset
 from graspgym.benchmarks.cli import main
 from graspgym.benchmarks.learning.generate import generate
-from graspgym.benchmarks.learning.sources import Stored
+from graspgym.benchmarks.learning.sources import Generated, Stored
 from graspgym.benchmarks.learning.train import Budget, Job, train, train_all
 from graspgym.benchmarks.pose_errors import PoseErrors
 from graspgym.core import GraspGymError, InputError
 from graspgym.envs.synthetic import SceneSettings
 from graspgym.perception import make_estimator
+from graspgym.perception.learning.storage import load_frozen
 from graspgym.perception.pyrapose.network import PyraPose
 
 SMALL = SceneSettings(("alone",), "plain", 96, 96, (30, 30), (0.4, 0.42), depth_noise=False)
@@ -68,15 +69,16 @@ def tiny(backbone, steps, **changes):
             "learning_rate": 3e-3,
             "epochs": steps,
             "epoch_frames": 4,
-            "blur": False,
+            "blur": 0,
+            "muon": True,
         },
         **changes,
     }
 
 
 def pyrapose_job(dataset, backbone, out, steps):
-    narrow = {"width": 24, "correspondence_width": 32, "head_depths": [1, 1, 1], "window": 96, "focal": FOCAL}
-    changes = tiny(backbone, steps, zoom=0, turn=0, harsh_camera=False, **narrow)
+    narrow = {"width": 24, "class_width": 24, "correspondence_width": 48, "surface_width": 48, "window": 96}
+    changes = tiny(backbone, steps, zoom=0, turn=0, harsh_camera=False, focal=FOCAL, **narrow)
     return Job(Stored.open(dataset, None), out, Budget(10, pool_gigabytes=0.002), changes=changes)
 
 
@@ -94,6 +96,7 @@ def test_tiny_models_learn_a_tiny_set_until_their_poses_are_right(dataset, backb
     train("pyrapose", job)
     assert_poses_are_right("pyrapose", dataset, tmp_path)
     assert_poses_are_right("pyrapose-icp", dataset, tmp_path, diameters=0.03)
+    assert_poses_are_right("fused", dataset, tmp_path, diameters=0.3, depth=False)
 
     train(
         "segmenter",
@@ -176,9 +179,46 @@ def test_weights_are_found_by_mesh_not_by_name(job):
             make_estimator("pyrapose", {"lotion": other}, job.out)
 
 
+def test_weights_for_one_object_start_a_training_for_others(job, tmp_path):
+    objects = builtin_objects(["shampoo", "banana"], painted=True)
+    source = Generated({name: [model] for name, model in objects.items()}, SMALL)
+    changes = {"recipe.learning_rate": 0.0}
+    train("pyrapose", Job(source, tmp_path / "others", job.budget, changes=changes, start_from=job.out))
+    first, second = load_frozen(PyraPose, job.objects, job.out), load_frozen(PyraPose, objects, tmp_path / "others")
+    assert second.config.width == 24
+    torch.testing.assert_close(second.pyramid.laterals[0].weight, first.pyramid.laterals[0].weight)
+    assert second.shapes.diameters.tolist() == pytest.approx([model.mesh.diameter for model in objects.values()])
+
+
+def test_train_all_gives_every_estimator_its_weights(dataset, backbone, tmp_path):
+    changes = {"backbone.name": backbone, "recipe.batch_size": 2, "recipe.epochs": 1, "recipe.epoch_frames": 2}
+    job = Job(Stored.open(dataset, None), tmp_path, Budget(10, pool_gigabytes=0.002), changes=changes)
+    assert list(train_all(job)) == ["segmenter", "densefusion", "pyrapose"]
+    frames = BopDataset(dataset, "train_pbr")
+    for name in ("densefusion", "pyrapose", "pyrapose-icp"):
+        assert make_estimator(name, job.objects, tmp_path).estimate(frames.frame(frames.images[0]), {"lotion": 1}) == []
+
+
+def test_the_commands_for_the_papers_tables_run_on_a_set_of_their_layout(job, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(job.source.dataset.root, "lm")
+    generate(builtin_objects(["lotion"]), 2, Path("lm"), SMALL, seed=3, split="test", workers=0)
+    settings = [f"{key}={json.dumps(value)}" for key, value in job.changes.items()]
+    for command in (
+        ["train", "pyrapose", "--data", "lm", "--config", "paper", "--pool", "0.01", "--out", "w", "--set", *settings],
+        ["estimate", "lm", "--estimator", "pyrapose", "--weights", "w", "--workers", "0", "--out", "pyrapose.csv"],
+        ["score", "lm", "pyrapose.csv", "--json"],
+    ):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main(command)
+        assert not stop.value.code
+    assert json.loads(capsys.readouterr().out)["targets"] == 2
+
+
 def test_newer_weights_ask_for_an_upgrade(job):
     card = job.out / "pyrapose.json"
-    card.write_text(json.dumps(json.loads(card.read_text()) | {"format_version": 2}))
+    card.write_text(json.dumps(json.loads(card.read_text()) | {"format_version": 3}))
     with pytest.raises(InputError, match="newer weights format"):
         make_estimator("pyrapose", job.objects, job.out)
 

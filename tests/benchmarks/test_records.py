@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from graspgym.benchmarks.records import Run, RunWriter, Trial, claimed_folder
+from graspgym.benchmarks.folders import claimed_folder
+from graspgym.benchmarks.records import Run, RunWriter, Trial
 from graspgym.core.errors import InputError
 
 

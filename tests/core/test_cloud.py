@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from graspgym.core import Intrinsics, Pose
-from graspgym.core.cloud import Plane, depth_normals, depth_points, find_planes, support_plane, voxel_thin
+from graspgym.core.cloud import depth_normals, depth_points, voxel_thin
+from graspgym.core.planes import Plane, find_planes, support_plane
 from graspgym.core.render.raster import rasterize_depth
 from graspgym.core.shapes import box, joined, sphere
 

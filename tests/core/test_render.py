@@ -8,8 +8,9 @@ import pytest
 import trimesh
 
 from graspgym.assets import builtin_objects
-from graspgym.core import Intrinsics, Pose
+from graspgym.core import Intrinsics, Mesh, Pose
 from graspgym.core.render import Instance, Light, Lighting, default_renderer
+from graspgym.core.render.detail import at_scale
 from graspgym.core.render.pbr import PbrRenderer
 from graspgym.core.render.raster import rasterize_depth
 from graspgym.core.render.tiny import TinyRenderer
@@ -80,3 +81,19 @@ def test_without_opengl_it_falls_back_and_says_how_to_get_it():
     result = subprocess.run([sys.executable, "-c", script], env=hidden, capture_output=True, text=True, check=True)
     assert result.stdout == "pybullet\n"
     assert "libegl1" in result.stderr
+
+
+def test_fewer_faces_keep_a_texture_in_place_across_its_seam():
+    turns, heights = np.meshgrid(np.linspace(0, 1, 201), np.linspace(0, 1, 101))
+    radii = 0.04 + 0.004 * np.sin(9 * heights)
+    points = np.dstack([radii * np.cos(2 * np.pi * turns), radii * np.sin(2 * np.pi * turns), 0.1 * heights])
+    grid = np.arange(turns.size).reshape(turns.shape)
+    a, b, c, d = grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]
+    faces = np.concatenate([np.dstack(corners).reshape(-1, 3) for corners in ((a, b, c), (a, c, d))])
+    uv = np.dstack([turns, heights]).reshape(-1, 2)
+    fine = Mesh(points.round(9).reshape(-1, 3) + 0.0, faces, None, uv, np.zeros((4, 4, 3), np.uint8))
+    assert at_scale(fine, 20_000) is fine
+    coarse = at_scale(fine, 600)
+    assert len(coarse.faces) < len(fine.faces) / 8
+    assert np.ptp(coarse.uv[coarse.faces, 0], axis=1).max() < 0.2
+    assert np.abs(coarse.uv[:, 1] - coarse.vertices[:, 2] / 0.1).max() < 0.02

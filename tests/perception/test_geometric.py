@@ -9,15 +9,17 @@ from graspgym.assets.builtin import builtin_objects
 from graspgym.assets.objects import ObjectModel
 from graspgym.assets.resting import resting_poses
 from graspgym.benchmarks.bop_score import score_results
-from graspgym.benchmarks.estimate_fit import fit_weights, searches
-from graspgym.benchmarks.estimate_frames import CROWDED, hard_frames
 from graspgym.benchmarks.pose_errors import PoseErrors
+from graspgym.benchmarks.verifier.fit import fit_weights, searches
+from graspgym.benchmarks.verifier.frames import CROWDED, hard_frames
 from graspgym.core import Frame, InputError, Intrinsics, Pose, PoseEstimate
 from graspgym.core.render import Instance, default_renderer
 from graspgym.core.shapes import box, joined
 from graspgym.envs.sensors import noisy_color, noisy_depth
 from graspgym.perception import GeometricEstimator, PoseFinder, estimate_poses
 from graspgym.perception.geometric import prepare_scene
+from graspgym.perception.geometric.template import load_template
+from graspgym.perception.geometric.verifier import Hypothesis, explain, log_odds
 
 CAMERA = Intrinsics(600, 615, 330, 228, 640, 480)
 T_TABLE_CAMERA = Pose.look_at((0.05, -0.45, 0.6), (0, 0, 0))
@@ -98,12 +100,19 @@ def test_colour_decides_between_poses_that_depth_cannot_tell_apart(objects, esti
     assert found.T_camera_object.apply(red_end) == pytest.approx(truth.T_camera_object.apply(red_end), abs=0.004)
 
 
-def test_poses_that_float_sink_or_overlap_are_rejected(objects, estimator):
+def test_poses_that_float_sink_or_overlap_are_rejected(objects):
     frame, [truth, _] = photograph(objects, [MUSTARD, BRICK], 6)
     scene = prepare_scene(frame)
+    template = load_template(MUSTARD, objects[MUSTARD])
+
+    def verified(*estimates):
+        poses = [each.T_camera_object @ template.T_shape_object.inverse() for each in estimates]
+        found = [Hypothesis(scene, template, p, log_odds(scene.pixels, template, p.matrix[None])[0]) for p in poses]
+        return [each.as_estimate() for each in explain(found, {MUSTARD: len(estimates)})]
+
     for height in (0.04, -0.025):
-        assert estimator.verify(scene, [moved(truth, (0, 0, height))], {MUSTARD: 1})[0].score < 0.2
-    [kept] = estimator.verify(scene, [moved(truth, (0.01, 0, 0)), truth], {MUSTARD: 2})
+        assert verified(moved(truth, (0, 0, height)))[0].score < 0.2
+    [kept] = verified(moved(truth, (0.01, 0, 0)), truth)
     assert kept.score > 0.5
     assert kept.T_camera_object.distance_to(truth.T_camera_object) < 1e-9
 

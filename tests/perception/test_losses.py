@@ -15,9 +15,10 @@ from graspgym.perception.learning.anchors import box_iou, focal_loss
 from graspgym.perception.learning.augment import random_blur, random_camera, random_colors
 from graspgym.perception.learning.history import History
 from graspgym.perception.learning.model import Recipe
+from graspgym.perception.learning.optimizer import Optimizer
 from graspgym.perception.learning.shapes import UNIT_CORNERS
 from graspgym.perception.learning.views import Windows
-from graspgym.perception.pyrapose.network import orthogonality_loss
+from graspgym.perception.pyrapose.losses import orthogonality_loss, size_loss
 
 
 def test_focal_loss():
@@ -102,3 +103,26 @@ def test_the_rate_falls_after_two_epochs_without_progress():
     curve = [{"samples": 10 * epoch + 5, "loss": loss} for epoch, loss in enumerate([3, 2, 2.1, 2.2, 1])]
     assert History(curve=curve[:4]).rate_factor(recipe, 0.5) == 1
     assert History(curve=curve).rate_factor(recipe, 0.5) == pytest.approx(0.1)
+
+
+def test_the_size_loss_is_the_logarithm_of_the_error_in_distance():
+    extents, axes = torch.tensor([[0.1, 0.2, 0.05]]), torch.linalg.qr(torch.randn(2, 3, 2)).Q
+    first, turned = 500 * torch.tensor(UNIT_CORNERS).float() * extents @ axes
+    assert size_loss(turned[None] + 40, first[None], extents) == pytest.approx(0, abs=1e-4)
+    assert size_loss(first[None] / 1.25, first[None], extents) == pytest.approx(math.log(1.25), abs=0.003)
+
+
+@pytest.mark.parametrize("shape", [(48, 200), (120, 64)])
+def test_muon_steps_as_torchs_own_does(shape):
+    torch.manual_seed(0)
+    ours = torch.nn.Linear(*shape)
+    start = ours.weight.detach().clone()
+    theirs = start.clone()
+    optimizer = Optimizer(ours, Recipe(learning_rate=0.01, muon=True))
+    reference = torch.optim.Muon([theirs], 0.01, 0.05, 0.9, adjust_lr_fn="match_rms_adamw")
+    for _ in range(3):
+        ours.weight.grad = 0.01 * torch.randn_like(theirs)
+        theirs.grad = ours.weight.grad.clone()
+        optimizer.step(1.0)
+        reference.step()
+    assert (ours.weight - theirs).norm() < 0.05 * (theirs - start).norm()

@@ -32,8 +32,13 @@ float lit_share() {
 #if SHADOWS
     vec3 p = vec3(shadow_position.xy, min(shadow_position.z, 1.0) - 0.001);
     vec3 along = vec3(0.92, 0.38, 0.0) * shadow_blur, across = vec3(-along.y, along.x, 0.0);
-    return 0.25 * (texture(shadow_map, p + along) + texture(shadow_map, p - along)
-        + texture(shadow_map, p + across) + texture(shadow_map, p - across));
+    float share = 1.0;
+    // The map's corners hold no caster, and looking up is slow on a software rasteriser.
+    if (distance(p.xy, vec2(0.5)) < 0.5 + shadow_blur) {
+        share = 0.25 * (textureLod(shadow_map, p + along, 0.0) + textureLod(shadow_map, p - along, 0.0)
+            + textureLod(shadow_map, p + across, 0.0) + textureLod(shadow_map, p - across, 0.0));
+    }
+    return share;
 #else
     return 1.0;
 #endif

@@ -1,4 +1,4 @@
-"""Fits the geometric verifier's weights on simulated frames: `python -m graspgym.benchmarks.estimate_fit`.
+"""Fits the geometric verifier's weights on simulated frames: `python -m graspgym.benchmarks.verifier.fit`.
 
 Only a change to the verifier's cues calls for this. It takes about five minutes of one core.
 """
@@ -10,21 +10,21 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from ..assets.builtin import BUILTIN_NAMES, builtin_object
-from ..assets.objects import ObjectModel
-from ..core.frame import LabelledFrame
-from ..core.pose import Pose
-from ..perception.geometric.evidence import CUES, gather_cues
-from ..perception.geometric.icp import CLOSE, FINE, refine_poses
-from ..perception.geometric.proposals import Cloud, voted_poses
-from ..perception.geometric.scene import Scene, prepare_scene
-from ..perception.geometric.search import EFFORTS, find_object
-from ..perception.geometric.template import Template, load_template
-from ..perception.geometric.views import OUTLINE_POINTS, SURFACE_POINTS
-from ..perception.geometric.weights import replace_cue_weights
-from .estimate_frames import hard_frames
-from .pose_errors import PoseErrors
-from .progress import track
+from ...assets.builtin import BUILTIN_NAMES, builtin_object
+from ...assets.objects import ObjectModel
+from ...core.frame import LabelledFrame
+from ...core.pose import Pose
+from ...perception.geometric.evidence import CUES, gather_cues
+from ...perception.geometric.icp import CLOSE, FINE, refine_poses
+from ...perception.geometric.proposals import Cloud, voted_poses
+from ...perception.geometric.scene import Scene, prepare_scene
+from ...perception.geometric.search import EFFORTS, find_object
+from ...perception.geometric.template import Template, load_template
+from ...perception.geometric.views import OUTLINE_POINTS, SURFACE_POINTS
+from ...perception.geometric.weights import replace_cue_weights
+from ..pose_errors import PoseErrors
+from ..progress import track
+from .frames import hard_frames
 
 _ROUNDS, _GROUPS, _OBJECTS, _FRAMES = 2, 8, 6, 12
 _COST_OF_WRONG = 2.0

@@ -6,11 +6,11 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from ..assets.objects import ObjectModel
-from ..core.frame import LabelledFrame
-from ..envs.sensors import noisy_color, noisy_depth
-from ..envs.synthetic.generator import FrameGenerator
-from ..envs.synthetic.settings import SceneSettings
+from ...assets.objects import ObjectModel
+from ...core.frame import LabelledFrame
+from ...envs.sensors import noisy_color, noisy_depth
+from ...envs.synthetic.generator import FrameGenerator
+from ...envs.synthetic.settings import SceneSettings
 
 CROWDED = SceneSettings(
     placements=("resting", "resting", "upright", "dropped", "dropped", "air"),

@@ -1,0 +1,1 @@
+"""Fitting the geometric verifier's weights."""

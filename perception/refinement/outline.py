@@ -1,0 +1,73 @@
+"""Render and compare: an object's outline at a pose, against the edge of where it shows. This settles its distance."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from ...assets.objects import SILHOUETTE_FACES, ObjectModel
+from ...core.pose import Pose
+from ...core.render.raster import rasterize_depth
+from .fitting import Matches
+from .sight import Sight
+
+_CANVAS = 192
+_POINTS = 160
+_WORTH = 40
+_REACH = 0.09
+"""How far to look across the outline, as a share of the sight's side."""
+_SPREAD = 0.0008
+_BLUR = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    points: np.ndarray
+    """In the object's frame."""
+    normals: np.ndarray
+    """In the image, outwards."""
+    silhouette: np.ndarray
+    """The share of each of the sight's cells that the object covers."""
+
+
+def draw_outline(model: ObjectModel, T_camera_object: Pose, sight: Sight) -> Outline:
+    camera = sight.camera.resized(_CANVAS, _CANVAS)
+    depth = rasterize_depth(model.simplified(SILHOUETTE_FACES), T_camera_object, camera)
+    mask = (depth > 0).view(np.uint8)
+    rim = np.concatenate([np.empty((0, 1, 2), int), *cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]])
+    rim = rim[((rim > 0) & (rim < _CANVAS - 1)).all(-1)]
+    u, v = rim[np.linspace(0, len(rim) - 1, min(len(rim), _POINTS)).astype(int)].T
+    soft = cv2.GaussianBlur(mask.astype(np.float32), (0, 0), 1.5)
+    normals = np.stack([soft[v, u - 1] - soft[v, u + 1], soft[v - 1, u] - soft[v + 1, u]], -1).astype(float)
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-9
+    # The last pixel inside is on average half a step short of the edge.
+    pixels = np.stack([u, v], -1) + normals * np.abs(normals).max(1, keepdims=True, initial=0) / 2
+    points = T_camera_object.inverse().apply(camera.rays(pixels) * depth[v, u, None])
+    return Outline(points, normals, cv2.resize(soft, sight.shown.shape, interpolation=cv2.INTER_AREA))
+
+
+def match_outline(outline: Outline, T_camera_object: Pose, sight: Sight) -> Matches:
+    """Across each point of the outline, the nearest place where the object stops showing."""
+    placed = T_camera_object.apply(outline.points)
+    ticks = np.linspace(-1, 1, 25) * _REACH * sight.camera.width
+    lines = sight.camera.project(placed)[:, None] + ticks[:, None] * outline.normals[:, None]
+    shown, hiding = (_along(logits, lines) for logits in (sight.shown, sight.hiding))
+    stops = (shown[:, :-1] > 0) & (shown[:, 1:] <= 0)
+    line = np.flatnonzero(stops.any(1))
+    tick = np.where(stops[line], np.abs(ticks[:-1] + ticks[1:]), np.inf).argmin(1)
+    inside, outside = shown[line, tick], shown[line, tick + 1]
+    pixels = lines[line, tick] + (inside / (inside - outside))[:, None] * (lines[line, tick + 1] - lines[line, tick])
+    # A gentle slope in the logits means an edge that the network can't place.
+    vagueness = (ticks[1] - ticks[0]) / (inside - outside) * placed[line, 2] / sight.camera.fx
+    own = expit(-np.nan_to_num(hiding[line, np.minimum(tick + 2, len(ticks) - 1)]))
+    weights = own * _WORTH / max(len(placed), 1)
+    return Matches(
+        pixels, outline.points[line], np.hypot(_SPREAD, _BLUR * vagueness), weights, outline.normals[line, None]
+    )
+
+
+def _along(logits: np.ndarray, lines: np.ndarray) -> np.ndarray:
+    if not len(lines):
+        return lines[..., 0]
+    return cv2.remap(logits, *np.moveaxis(lines.astype(np.float32), -1, 0), cv2.INTER_LINEAR, borderValue=(np.nan,))
