@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -41,6 +42,11 @@ class Plane:
 
     def transformed(self, T_new_old: Pose) -> Plane:
         return Plane.through(T_new_old.apply(-self.offset * self.normal), T_new_old.rotate(self.normal))
+
+    @cached_property
+    def tangents(self) -> np.ndarray:
+        """Two directions (2, 3) along the plane."""
+        return self.T_frame_plane.rotation[:, :2].T
 
     @property
     def T_frame_plane(self) -> Pose:

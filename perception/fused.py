@@ -12,9 +12,9 @@ from ..assets.weights import missing_weights, search_weights
 from ..core.frame import Frame, PoseEstimate
 from .learning.storage import load_model
 from .pyrapose.detector import Detection, Detector
+from .pyrapose.network import PyraPose
 from .refinement.color_only import refine_from_color
 from .refinement.network import Refiner
-from .refinement.refiner import ColorRefiner
 
 if TYPE_CHECKING:
     from .geometric import GeometricEstimator
@@ -48,18 +48,16 @@ class FusedEstimator:
         known = self._weights["pyrapose"].names if self._weights["pyrapose"] else []
         if unknown := [name for name in wanted if name not in known]:
             raise missing_weights("pyrapose", unknown, self._folder)
-        if self._refiner and self._refiner.names.issuperset(wanted):
-            proposals = [found.at_anchor_size(frame, self._objects[found.name]) for found in detections]
-            return refine_from_color(frame, proposals, wanted, self._refiner, self._objects)
+        if (network := self._surface_network) and set(network.names).issuperset(wanted):
+            proposals = [found.near_anchors(frame, self._objects[found.name]) for found in detections]
+            return refine_from_color(frame, proposals, wanted, network, self._objects)
         return [best.estimate for name in wanted for best in [d for d in detections if d.name == name][: wanted[name]]]
 
     @cached_property
-    def _refiner(self) -> ColorRefiner | None:
+    def _surface_network(self) -> PyraPose | Refiner | None:
         if found := self._weights["refiner"]:
-            return ColorRefiner(self._objects, load_model(Refiner, found).frozen())
-        if self._detector and self._detector.network.surface is not None:
-            return ColorRefiner(self._objects, self._detector.network)
-        return None
+            return load_model(Refiner, found).frozen()
+        return self._detector.network if self._detector and self._detector.network.surface else None
 
     @cached_property
     def _densefusion(self) -> Estimator | None:

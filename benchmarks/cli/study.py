@@ -97,7 +97,7 @@ def _job(objects: "Catalogue", settings: "SceneSettings", out: Path, minutes: fl
 def _report(table: "Table", out: Path) -> None:
     from ...core.files import write_atomically
 
-    columns = list(next(iter(table.values())))
+    columns = list(dict.fromkeys(key for row in table.values() for key in row))
     rows = [[name, *(f"{row[key]:,.5g}" if key in row else "" for key in columns)] for name, row in table.items()]
     text = "".join(f"| {' | '.join(row)} |\n" for row in [["", *columns], ["---"] * (len(columns) + 1), *rows])
     write_atomically(out / "table.md", text)

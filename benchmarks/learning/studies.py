@@ -19,7 +19,7 @@ from ...envs.make import make_env
 from ...envs.spaces import frame_of
 from ...perception.ccm.crops import Crops
 from ...perception.ccm.photographs import find_crops, photograph_crops
-from ...perception.ccm.quality import fid, paired_ssim
+from ...perception.ccm.quality import fid, outline_shift, paired_ssim
 from ...perception.ccm.segmenter import Segmenter
 from ...perception.ccm.translator import Method, Translator
 from ...perception.learning.pool import FramePool, frame_chunks
@@ -107,6 +107,7 @@ def photograph_study(job: Job, weights: Path | None, dataset: BopDataset) -> Tab
     others = _simulated_crops(replace(job, budget=replace(job.budget, seed=job.budget.seed + 1)))[: len(images)]
     rows = {"photographs": images, "masked": images * masks, "translated": translated}
     table = {name: {"FID": fid(crops, simulated), "SSIM": paired_ssim(images, crops)} for name, crops in rows.items()}
+    table["translated"]["edges moved (px)"] = outline_shift(images * masks, translated)
     return table | {"other simulated crops": {"FID": fid(others, simulated)}}
 
 

@@ -62,12 +62,12 @@ def black_table() -> Instance:
 
 def random_material(rng: np.random.Generator) -> Material:
     tint = np.exp(rng.normal(0, 0.18) + rng.normal(0, 0.06, 3))
-    return Material(tuple(tint), specular=1.2 * rng.random() ** 2, shininess=float(np.exp(rng.uniform(2, 5.5))))
+    return Material(tuple(tint), specular=3 * rng.random() ** 2.5, shininess=float(np.exp(rng.uniform(2, 5.5))))
 
 
 def random_lighting(rng: np.random.Generator) -> Lighting:
-    def tinted(power: float) -> tuple[float, float, float]:
-        return tuple(power * np.exp(rng.normal(0, 0.07, 3)))
+    def tinted(power: float, spread: float = 0.07) -> tuple[float, float, float]:
+        return tuple(power * np.exp(rng.normal(0, spread, 3)))
 
     def overhead() -> tuple[float, float, float]:
         return rng.normal(0, 0.7), rng.normal(0, 0.7), rng.uniform(0.25, 1.2)
@@ -75,4 +75,5 @@ def random_lighting(rng: np.random.Generator) -> Lighting:
     ambient = rng.uniform(0.15, 0.85)
     direct = (1.15 - ambient) * rng.uniform(0.6, 1.4) * np.sort(rng.dirichlet(np.ones(3)))[::-1]
     lights = tuple(Light(overhead(), tinted(power)) for power in direct)
-    return Lighting(lights, tinted(ambient), tinted(ambient * rng.uniform(0.2, 0.9)), rng.uniform(0.001, 0.008))
+    # Light from below has come off the table, and taken its colour.
+    return Lighting(lights, tinted(ambient), tinted(ambient * rng.uniform(0.05, 0.9), 0.2), rng.uniform(0.001, 0.008))

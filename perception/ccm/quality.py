@@ -1,7 +1,8 @@
-"""How good a translation is: FID to the simulation domain, and SSIM to the crop it came from."""
+"""How good a translation is: FID to the simulation domain, and its likeness to the crop it came from."""
 
 from functools import cache
 
+import cv2
 import numpy as np
 import torch
 from skimage.metrics import structural_similarity
@@ -28,6 +29,16 @@ def fid(first: Tensor, second: Tensor) -> float:
 def paired_ssim(before: Tensor, after: Tensor) -> float:
     pairs = zip(before.numpy(), after.numpy(), strict=True)
     return float(np.mean([structural_similarity(a, b, data_range=1, channel_axis=0) for a, b in pairs]))
+
+
+def outline_shift(before: Tensor, after: Tensor) -> float:
+    """How far edges moved, in pixels: the median over a crop's edges of their optical flow, averaged over crops."""
+    flow, shifts = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM), []
+    for first, second in zip(*((255 * crops.mean(1)).byte().numpy() for crops in (before, after)), strict=True):
+        if (edges := cv2.Canny(first, 40, 100) > 0).any():
+            moves = flow.calc(first, second, np.zeros((*first.shape, 2), np.float32))
+            shifts.append(np.median(np.linalg.norm(moves[edges], axis=1)))
+    return float(np.mean(shifts))
 
 
 @cache

@@ -24,7 +24,7 @@ from .storage import read_checkpoint, save_checkpoint, save_weights, stored_conf
 from .team import Team
 
 _DATA_SHARE = 0.2
-_FIRST_FRAMES = 16
+_FIRST_FRAMES, _MOST_FIRST_FRAMES = 16, 400
 _LOG_POINTS = 200
 
 
@@ -68,7 +68,8 @@ class Training:
 
     def run(self) -> History:
         history, kind = self.history, self._model.kind
-        while self._pool.frames_seen < _FIRST_FRAMES:
+        # A training that resumes has more to lose by learning a few frames by heart.
+        while self._pool.frames_seen < min(_FIRST_FRAMES + history.steps // 4, _MOST_FIRST_FRAMES):
             history.frames += self._pool.take_in()
         origin, saved, logged = monotonic() - history.seconds, history.seconds, -1
         console = Console(stderr=True, quiet=not self._team.leads)

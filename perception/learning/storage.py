@@ -20,8 +20,8 @@ from .model import Config, Model, is_hidden_matrix
 M = TypeVar("M", bound=Model)
 
 _STEPS = ":steps"
-_STEPS_IN_A_DEVIATION = 8
-"""Finer steps change no score, and don't compress."""
+_LAYER_STEPS, _CORRECTION_STEPS = 8, 3
+"""In one deviation. Finer steps change no score, and don't compress. A correction is small beside what it corrects."""
 
 
 def save_weights(model: Model, card: Card, folder: Path) -> None:
@@ -31,7 +31,9 @@ def save_weights(model: Model, card: Card, folder: Path) -> None:
         if name.startswith(model.unshipped):
             continue
         if is_hidden_matrix(tensor):
-            tensors[name], tensors[name + _STEPS] = _as_bytes(tensor)
+            tensors[name], tensors[name + _STEPS] = _as_bytes(
+                tensor, _CORRECTION_STEPS if "correction" in name else _LAYER_STEPS
+            )
         else:
             tensors[name] = tensor.half() if tensor.ndim > 1 and "shapes." not in name else tensor
     _write(folder / f"{model.kind}.safetensors", tensors, {})
@@ -79,10 +81,10 @@ def read_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[int, dict[str, 
     return parameters, moments, state
 
 
-def _as_bytes(matrix: Tensor) -> tuple[Tensor, Tensor]:
+def _as_bytes(matrix: Tensor, steps_in_a_deviation: int) -> tuple[Tensor, Tensor]:
     row = tuple(range(1, matrix.ndim))
     deviations = matrix.square().mean(row, keepdim=True).sqrt()
-    steps = (deviations / _STEPS_IN_A_DEVIATION).maximum(matrix.abs().amax(row, keepdim=True) / 127).clamp(min=1e-12)
+    steps = (deviations / steps_in_a_deviation).maximum(matrix.abs().amax(row, keepdim=True) / 127).clamp(min=1e-12)
     return (matrix / steps).round().to(torch.int8), steps
 
 

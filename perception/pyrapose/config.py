@@ -27,6 +27,8 @@ class PyraPoseConfig(Config):
     """Of the location and mask heads, where it is not `width`."""
     patches: bool = False
     """Read the corners with `PatchCorners`, not convolutions, and train on mosaics of small windows."""
+    correspondence_weight: float = 0.125
+    """The paper's. Early on, this term's gradient is mostly noise, which drowns the others'."""
     size_weight: float = 0.0
     surface_width: int = 0
     """Of the `SurfaceHead`; 0 leaves it out."""
@@ -45,7 +47,8 @@ FAST = PyraPoseConfig(
     zoom=0.25,
     class_width=64,
     patches=True,
-    size_weight=5.0,
+    correspondence_weight=0.025,
+    size_weight=2.0,
     surface_width=192,
     focal=480.0,
 )

@@ -12,7 +12,7 @@ from ..learning.anchors import enclosing_boxes, instance_groups
 
 RANSAC_ITERATIONS = 300
 _REPROJECTION_PIXELS = 5.0
-_MOST_ANCHORS = 300
+_MOST_ANCHORS, _MOST_VOTES = 100, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,21 +37,28 @@ def gather_votes(corners: Tensor, scores: Tensor, anchors: Tensor, limit: int) -
     """Up to `limit` instances, from the anchors that saw one class."""
     groups = instance_groups(enclosing_boxes(corners), scores, limit, overlap=0.4)
     boxes = anchors.view(-1, 2, 2).numpy()
-    return [Votes(corners.numpy()[group], float(scores[group[0]]), boxes[group[:10]].mean(0)) for group in groups]
+    return [
+        Votes(corners.numpy()[group[:_MOST_VOTES]], float(scores[group[0]]), boxes[group[:10]].mean(0))
+        for group in groups
+    ]
 
 
 def solve_pose(votes: Votes, corners: np.ndarray, intrinsics: Intrinsics) -> Pose | None:
     """RANSAC-PnP between every anchor's corners and the object's box `corners` (8, 3)."""
     pixels = votes.corners.reshape(-1, 2).astype(float)
-    return ransac_pnp(np.tile(corners, (len(votes.corners), 1)), pixels, intrinsics, _REPROJECTION_PIXELS)
+    return ransac_pnp(
+        np.tile(corners, (len(votes.corners), 1)), pixels, intrinsics, _REPROJECTION_PIXELS, RANSAC_ITERATIONS
+    )
 
 
-def ransac_pnp(points: np.ndarray, pixels: np.ndarray, intrinsics: Intrinsics, tolerance: float) -> Pose | None:
+def ransac_pnp(
+    points: np.ndarray, pixels: np.ndarray, intrinsics: Intrinsics, tolerance: float, iterations: int
+) -> Pose | None:
     # The solvers lose precision when the origin is far from the points.
     middle = points.mean(axis=0)
     centred, camera = points - middle, intrinsics.matrix
     found, rotvec, translation, inliers = cv2.solvePnPRansac(
-        centred, pixels, camera, np.zeros(4), None, None, False, RANSAC_ITERATIONS, tolerance, flags=cv2.SOLVEPNP_EPNP
+        centred, pixels, camera, np.zeros(4), None, None, False, iterations, tolerance, flags=cv2.SOLVEPNP_EPNP
     )
     if not found or not np.isfinite(translation).all():
         return None

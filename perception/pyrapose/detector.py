@@ -34,19 +34,19 @@ class Detection:
     def estimate(self) -> PoseEstimate:
         return PoseEstimate(self.name, self.T_camera_object, self.votes.score)
 
-    def at_anchor_size(self, frame: Frame, model: ObjectModel) -> PoseEstimate:
-        """Placed so that it fills its anchors. A network unsure of the rotation draws the corners in, too far off."""
+    def near_anchors(self, frame: Frame, model: ObjectModel) -> PoseEstimate:
+        """As it is, unless PnP has put it far from where it would fill its anchors, as when the votes disagree."""
         turned = Pose.from_parts(self.T_camera_object.rotation) @ Pose.from_translation(-model.mesh.center)
         across = np.ptp(turned.apply(model.mesh.hull_vertices)[:, :2], axis=0).max()
         distance = frame.intrinsics.fx * across / np.ptp(self.votes.box, axis=0).max()
         center = distance * frame.intrinsics.rays(self.votes.box.mean(axis=0))
+        if np.linalg.norm(self.T_camera_object.apply(model.mesh.center) - center) < _ANCHOR_ERROR * distance:
+            return self.estimate
         return replace(self.estimate, T_camera_object=Pose.from_translation(center) @ turned)
 
     def at_seen_depth(self, frame: Frame, model: ObjectModel) -> PoseEstimate:
         """Slid along its ray until it meets the depth under the mask, since distance is what colour misjudges."""
-        pose, rough = self.T_camera_object, self.at_anchor_size(frame, model).T_camera_object
-        if pose.distance_to(rough) > _ANCHOR_ERROR * rough.apply(model.mesh.center)[2]:
-            pose = rough
+        pose = self.near_anchors(frame, model).T_camera_object
         drawn = rasterize_depth(model.simplified(ROUGH_FACES), pose, frame.intrinsics)
         if frame.depth is None or not (both := self.mask(frame) & (drawn > 0) & (frame.depth > 0)).any():
             return self.estimate

@@ -1,7 +1,7 @@
 """PyraPose's network and losses."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import cv2
@@ -28,17 +28,18 @@ from ..learning.pyramid import Head, Pyramid
 from ..learning.resnet import ResNet
 from ..learning.shapes import BOX_EDGES, project, transform
 from ..learning.surface import Surface, SurfaceReadout
-from ..learning.views import Windows, as_picture, tiled, untiled
+from ..learning.views import Windows, as_picture, interpolated, tiled, untiled
 from .config import FAST, PAPER, PyraPoseConfig
 from .heads import PatchCorners, SurfaceHead
 from .losses import orthogonality_loss, size_loss
 
-CORRESPONDENCE_WEIGHT, LOCATION_WEIGHT, MASK_WEIGHT = 0.125, 1.0, 0.1
+LOCATION_WEIGHT, MASK_WEIGHT = 1.0, 0.1
 MASK_STRIDE = 8
 _CLOSER = 1.4
+_UNLIKELY = -1.8
 _LEAST_SHOWN = 0.07
 """The share of its box that an object must fill to be learned from."""
-_SURFACE_OBJECTS, _SURFACE_PIXELS, _OUTLINE_PIXELS = 2, 112, 80
+_SURFACE_OBJECTS, _SURFACE_PIXELS, _OUTLINE_PIXELS, _FAR_PIXELS = 2, 124, 68, 24
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,14 @@ class PyraPose(Model[PyraPoseConfig]):
 
     def look(self, crops: Tensor, classes: Tensor) -> Callable[[Tensor], Surface]:
         maps, which = self(crops), torch.arange(len(crops))
-        return lambda pixels: self.surface_at(maps, which, pixels, classes)
+
+        def surface_at(pixels: Tensor) -> Surface:
+            # The mask head has seen far more background than the surface head has.
+            coarse = interpolated(maps.masks[which, classes, None], MASK_STRIDE, which, pixels)[..., 0]
+            surface = self.surface_at(maps, which, pixels, classes)
+            return replace(surface, logits=surface.logits + (2 * (coarse - _UNLIKELY)).clamp(max=0))
+
+        return surface_at
 
     def losses(self, batch: Batch, progress: float) -> dict[str, Tensor]:
         windows, images = self._training_views(batch)
@@ -134,7 +142,7 @@ class PyraPose(Model[PyraPoseConfig]):
         shown = torch.where(slots >= 0, batch.classes.gather(1, slots.clamp(min=0).flatten(1)).view_as(slots), -1)
         true_masks = F.one_hot(shown + 1, len(self.names) + 1)[..., 1:].permute(0, 3, 1, 2).float()
         terms = {
-            "correspondence": CORRESPONDENCE_WEIGHT * correspondence,
+            "correspondence": self.config.correspondence_weight * correspondence,
             "location": LOCATION_WEIGHT * location,
             "mask": MASK_WEIGHT * focal_loss(maps.masks.float(), true_masks).sum() / true_masks.sum().clamp(min=1),
         }
@@ -160,7 +168,8 @@ class PyraPose(Model[PyraPoseConfig]):
         batch, windows, ends = batch[image], windows[image], boxes[image, slot].view(-1, 2, 2)
         low, high = (ends + 0.1 * (ends - ends.flip(1))).clamp(0, windows.size - 1).split(1, 1)
         shares = torch.rand(len(slot), 10 * _OUTLINE_PIXELS, 2, device=slot.device)
-        pixels = windows.to_frame(torch.lerp(low, high, shares)).round()
+        anywhere = shares[:, -_FAR_PIXELS:] * (windows.size - 1)
+        pixels = windows.to_frame(torch.cat([torch.lerp(low, high, shares[:, :-_FAR_PIXELS]), anywhere], 1)).round()
         beside = pixels + 3 * torch.randn_like(pixels)
         on_outline = (batch.slots_at(pixels) == slot[:, None]) != (batch.slots_at(beside) == slot[:, None])
         chosen = on_outline.float().topk(_OUTLINE_PIXELS).indices[..., None].expand(-1, -1, 2)

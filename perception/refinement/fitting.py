@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from typing import Protocol
 
 import numpy as np
 
@@ -11,6 +12,12 @@ from ...core.camera import Intrinsics
 from ...core.pose import Pose
 
 _OUTLIER_SIGMAS = 2.0
+
+
+class Term(Protocol):
+    def equations(self, pose: Pose, center: np.ndarray, intrinsics: Intrinsics) -> np.ndarray:
+        """For a `nudged` step: the information matrix, with the gradient as a seventh column."""
+        ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +56,16 @@ class Matches:
         beside = placed[:, :2] - intrinsics.rays(self.pixels)[:, :2] * placed[:, 2:]
         return np.einsum("ndi,ni->nd", self.directions, beside)
 
+    def equations(self, pose: Pose, center: np.ndarray, intrinsics: Intrinsics) -> np.ndarray:
+        placed, pivot = pose.apply(self.points), pose.apply(center)
+        seen = placed[:, :2] / placed[:, 2:]
+        directions = self.directions * (pivot[2] / self.spreads)[:, None, None]
+        residuals = directions @ (seen - intrinsics.rays(self.pixels)[:, :2])[..., None]
+        by_position = np.concatenate([directions, -directions @ seen[..., None]], -1) / placed[:, 2:, None]
+        rows = np.concatenate([np.cross((placed - pivot)[:, None], by_position), by_position, residuals], -1)
+        weights = self.weights[:, None, None] / (1 + (residuals**2).sum(1, keepdims=True) / _OUTLIER_SIGMAS**2)
+        return (weights * rows).reshape(-1, 7)[:, :6].T @ rows.reshape(-1, 7)
+
 
 def nudged(T_camera_object: Pose, center: np.ndarray, step: np.ndarray) -> Pose:
     """Turned about the object's `center` by the rotation vector `step[:3]`, then moved by `step[3:]`."""
@@ -57,27 +74,15 @@ def nudged(T_camera_object: Pose, center: np.ndarray, step: np.ndarray) -> Pose:
 
 
 def fit_pose(
-    groups: Sequence[Matches], start: Pose, center: np.ndarray, intrinsics: Intrinsics, steps: int = 10
+    terms: Sequence[Term], start: Pose, center: np.ndarray, intrinsics: Intrinsics, steps: int = 10
 ) -> tuple[Pose, np.ndarray]:
-    """Robust Gauss-Newton on the reprojection error. Also returns the information matrix of a `nudged` step."""
+    """Robust Gauss-Newton. Also returns the information matrix of a `nudged` step."""
     pose, information = start, np.eye(6)
     for _ in range(steps):
-        equations = sum((_normal_equations(matches, pose, center, intrinsics) for matches in groups), np.zeros((6, 7)))
+        equations = sum((term.equations(pose, center, intrinsics) for term in terms), np.zeros((6, 7)))
         information = equations[:, :6] + 1e-3 * np.eye(6)
         step = -np.linalg.solve(information, equations[:, 6])
         pose = nudged(pose, center, step)
-        if np.abs(step).max() < 1e-4:
+        if np.abs(step).max() < 1e-3:
             break
     return pose, information
-
-
-def _normal_equations(matches: Matches, pose: Pose, center: np.ndarray, intrinsics: Intrinsics) -> np.ndarray:
-    """The information matrix, with the gradient as a seventh column."""
-    placed, pivot = pose.apply(matches.points), pose.apply(center)
-    seen = placed[:, :2] / placed[:, 2:]
-    directions = matches.directions * (pivot[2] / matches.spreads)[:, None, None]
-    residuals = directions @ (seen - intrinsics.rays(matches.pixels)[:, :2])[..., None]
-    by_position = np.concatenate([directions, -directions @ seen[..., None]], -1) / placed[:, 2:, None]
-    rows = np.concatenate([np.cross((placed - pivot)[:, None], by_position), by_position, residuals], -1)
-    weights = matches.weights[:, None, None] / (1 + (residuals**2).sum(1, keepdims=True) / _OUTLIER_SIGMAS**2)
-    return (weights * rows).reshape(-1, 7)[:, :6].T @ rows.reshape(-1, 7)

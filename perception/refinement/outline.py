@@ -19,6 +19,10 @@ _REACH = 0.09
 """How far to look across the outline, as a share of the sight's side."""
 _SPREAD = 0.0008
 _BLUR = 0.5
+_EDGE_WORTH = 60
+_EDGE_REACH, _USUAL_FOCAL_LENGTH = 2.0, 600
+_FAINT_EDGE = 0.06
+_GLOW = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +71,28 @@ def match_outline(outline: Outline, T_camera_object: Pose, sight: Sight) -> Matc
     )
 
 
-def _along(logits: np.ndarray, lines: np.ndarray) -> np.ndarray:
+def match_edges(outline: Outline, T_camera_object: Pose, sight: Sight) -> Matches:
+    """Across each point of the outline that shows, the sharpest change of colour nearby. It is finer than a mask."""
+    placed, normals, lens = T_camera_object.apply(outline.points), outline.normals[:, None], sight.frame.intrinsics
+    reach = _EDGE_REACH * lens.fx / _USUAL_FOCAL_LENGTH
+    ticks = np.linspace(-1.5, 1.5, 13) * reach
+    lines = lens.project(placed)[:, None] + ticks[:, None] * normals
+    colors = sum(_along(sight.colors, lines + side * normals[..., ::-1] * (1, -1)) for side in (-1, 0, 1)) / 3
+    slopes, ticks = np.linalg.norm(np.nan_to_num(colors[:, 2:] - colors[:, :-2]), axis=-1), ticks[1:-1]
+    tick = (slopes * np.exp(-0.5 * (ticks / reach) ** 2))[:, 1:-1].argmax(1)
+    before, peak, after = np.take_along_axis(slopes, tick[:, None] + np.arange(3), 1).T
+    between = np.clip((before - after) / np.minimum(2 * (before + after - 2 * peak), -1e-6), -1, 1)
+    offsets = ticks[tick + 1] + between * (ticks[1] - ticks[0]) - _GLOW
+    pixels = sight.camera.project(lens.rays(lens.project(placed) + offsets[:, None] * outline.normals))
+
+    beside = sight.camera.project(placed)[:, None] + np.array([[-2], [2]]) * normals
+    shown, hiding = _along(sight.shown, beside)[:, 0], _along(sight.hiding, beside)[:, 1]
+    own = np.nan_to_num(expit(shown) * expit(-hiding)) * (peak >= np.maximum(before, after))
+    weights = own * peak**2 / (peak**2 + _FAINT_EDGE**2) * _EDGE_WORTH / max(len(placed), 1)
+    return Matches(pixels, outline.points, np.full(len(placed), _SPREAD), weights, normals)
+
+
+def _along(image: np.ndarray, lines: np.ndarray) -> np.ndarray:
     if not len(lines):
-        return lines[..., 0]
-    return cv2.remap(logits, *np.moveaxis(lines.astype(np.float32), -1, 0), cv2.INTER_LINEAR, borderValue=(np.nan,))
+        return np.empty((*lines.shape[:2], *image.shape[2:]))
+    return cv2.remap(image, *np.moveaxis(lines.astype(np.float32), -1, 0), cv2.INTER_LINEAR, borderValue=(np.nan,) * 3)

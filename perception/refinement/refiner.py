@@ -1,78 +1,94 @@
-"""Refining a rough pose from colour: look closely, fit to the surface's points, then to the outline, and judge."""
+"""From a sight to a pose: fit to the surface's points, then to the outline, then to edges, and judge the result."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...assets.objects import Catalogue, ObjectModel
+from ...assets.objects import ObjectModel
 from ...assets.symmetry import symmetries_of
-from ...core.frame import Frame, PoseEstimate
 from ...core.pose import Pose
-from ..learning.views import image_of
 from ..pyrapose.decoding import ransac_pnp
-from ..pyrapose.network import PyraPose
-from .fitting import Matches, fit_pose
-from .network import Refiner
-from .outline import draw_outline, match_outline
-from .sight import Glance, Sight, look_at
+from .fitting import Matches, Term, fit_pose
+from .outline import draw_outline, match_edges, match_outline
+from .sight import Sight
 
-FIRST_LOOK = ((1.0, 0.0),)
-CLOSE_LOOKS = ((0.92, 0.0), (1.0, 0.3), (1.0, -0.3), (1.15, 0.0))
-_ROUNDS = 4
+_RANSAC_ITERATIONS = 60
+_ANOTHER_START = np.radians(25)
+_MOST_ZOOM = 1.4
+_MASK_SHARE = 0.5
+"""Of its weight that the mask's edge keeps once colour edges join in."""
 
 
 @dataclass(frozen=True, eq=False)
 class Refined:
-    estimate: PoseEstimate
+    model: ObjectModel
+    sight: Sight
+    T_camera_object: Pose
     information: np.ndarray
     """Of a step as `fitting.nudged` takes it."""
+    score: float
+
+    @property
+    def center(self) -> np.ndarray:
+        return self.T_camera_object.apply(self.model.mesh.center)
 
 
-class ColorRefiner:
-    def __init__(self, objects: Catalogue, network: PyraPose | Refiner) -> None:
-        self._objects, self._network = objects, network
-        self.names = set(filter(None, network.names))
-
-    def refine(self, frame: Frame, rough: Sequence[PoseEstimate], glances: Sequence[Glance]) -> list[Refined]:
-        """Each estimate's better pose, scored by how well it explains what shows; none if nothing does."""
-        image, refined = image_of(frame), []
-        for estimate in rough:
-            model, pose = self._objects[estimate.name], estimate.T_camera_object
-            cells = 40 if len(glances) == 1 else 64
-            sight = look_at(self._network, image, frame.intrinsics, model, estimate.name, pose, glances, cells)
-            if result := fit_to_sight(model, estimate, sight):
-                refined.append(result)
-        return refined
-
-
-def fit_to_sight(model: ObjectModel, rough: PoseEstimate, sight: Sight) -> Refined | None:
+def fit_to_sight(model: ObjectModel, sight: Sight, rough: Pose, closely: bool) -> Refined | None:
+    """The best of the poses that `rough` and each crop's own matches lead to."""
     if not sight.views:
         return None
-    camera, center = sight.camera, model.mesh.center
-    surest = min(sight.views, key=lambda view: np.median(view.spreads))
-    start = ransac_pnp(surest.points[::2], surest.pixels[::2], camera, 0.03 * camera.width) or rough.T_camera_object
-    symmetries = [Pose(matrix) for matrix in symmetries_of(model).matrices(36)]
-    matches = Matches.joined([_in_agreement(view, start, symmetries, sight) for view in sight.views])
-    pose, information = fit_pose([matches], start, center, camera)
-    for _ in range(_ROUNDS):
+    camera, symmetries, starts = sight.camera, _symmetries(model), []
+    guesses = [
+        ransac_pnp(v.points[::2], v.pixels[::2], camera, 0.03 * camera.width, _RANSAC_ITERATIONS) for v in sight.views
+    ]
+    for guess in filter(None, [rough, *guesses]):
+        start = fit_pose([_matches(model, sight, guess)], guess, model.mesh.center, camera, steps=4)[0]
+        if all(start.angle_to(other @ symmetry) > _ANOTHER_START for other in starts for symmetry in symmetries):
+            starts.append(start)
+    fitted = filter(None, (fit_from(model, sight, start, closely) for start in starts))
+    distance = rough.apply(model.mesh.center)[2]
+    plausible = (each for each in fitted if 1 / _MOST_ZOOM < each.center[2] / distance < _MOST_ZOOM)
+    return max(plausible, key=lambda each: each.score, default=None)
+
+
+def fit_from(
+    model: ObjectModel, sight: Sight, pose: Pose, closely: bool, priors: Sequence[Term] = ()
+) -> Refined | None:
+    center, camera, matches = model.mesh.center, sight.camera, _matches(model, sight, pose)
+    outline, information = draw_outline(model, pose, sight), np.eye(6)
+    for with_edges in (False, False, False, True, True, True) if closely else (False,):
+        for _ in range(2):
+            terms = [matches, on_mask := match_outline(outline, pose, sight)]
+            if with_edges:
+                terms[1:] = replace(on_mask, weights=_MASK_SHARE * on_mask.weights), match_edges(outline, pose, sight)
+            pose, information = fit_pose([*terms, *priors], pose, center, camera, steps=2)
         if not pose.apply(center)[2] > model.mesh.diameter / 2:
             return None
-        edges = match_outline(draw_outline(model, pose, sight), pose, sight)
-        pose, information = fit_pose([matches, edges], pose, center, camera, steps=3)
+        outline = draw_outline(model, pose, sight)
 
     # The share of the rendered silhouette whose pixels name the very points that the rendering puts there.
-    tolerance = 0.04 * model.mesh.diameter
-    agreement = np.exp(-0.5 * (matches.errors(pose, camera) ** 2).sum(1) / tolerance**2) / (
-        1 + (matches.spreads / tolerance) ** 2
-    )
-    silhouette, shown = draw_outline(model, pose, sight).silhouette, sight.shown > 0
-    covered = silhouette[shown].sum() / np.maximum(silhouette, shown).sum()
-    return Refined(PoseEstimate(rough.name, pose, float(agreement.mean() * covered**0.5)), information)
+    tolerance = _TOLERANCE * model.mesh.diameter
+    near = np.exp(-0.5 * (matches.errors(pose, camera) ** 2).sum(1) / tolerance**2)
+    agreement = (near / (1 + (matches.spreads / tolerance) ** 2)).mean()
+    shown = sight.shown > 0
+    covered = outline.silhouette[shown].sum() / np.maximum(outline.silhouette, shown).sum()
+    return Refined(model, sight, pose, information, float(agreement**_POWER * covered))
 
 
-def _in_agreement(view: Matches, pose: Pose, symmetries: Sequence[Pose], sight: Sight) -> Matches:
-    """Each crop may have chosen another of the object's symmetric poses; turn its points to the one at `pose`."""
-    sample = view[:: len(view) // 50 + 1]
-    best = min(symmetries, key=lambda symmetry: np.abs(sample.errors(pose @ symmetry, sight.camera)).mean())
-    return replace(view, points=best.apply(view.points))
+_TOLERANCE, _POWER = 0.08, 1.0
+
+
+def _symmetries(model: ObjectModel) -> list[Pose]:
+    return [Pose(matrix) for matrix in symmetries_of(model).matrices(36)]
+
+
+def _matches(model: ObjectModel, sight: Sight, pose: Pose) -> Matches:
+    """Each crop may have chosen another of the object's symmetric poses; its points are turned to the one at `pose`."""
+    symmetries, views = _symmetries(model), []
+    for view in sight.views:
+        errors = [np.abs(view[::3].errors(pose @ symmetry, sight.camera)).mean() for symmetry in symmetries]
+        views.append(replace(view, points=symmetries[np.argmin(errors)].apply(view.points)))
+    return Matches.joined(views)

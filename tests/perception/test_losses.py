@@ -10,7 +10,7 @@ from graspgym.core import Pose
 from graspgym.perception.ccm import translator
 from graspgym.perception.ccm.densefusion import confidence_loss
 from graspgym.perception.ccm.pose_voting import mean_distances
-from graspgym.perception.ccm.quality import frechet_distance, paired_ssim
+from graspgym.perception.ccm.quality import frechet_distance, outline_shift, paired_ssim
 from graspgym.perception.learning.anchors import box_iou, focal_loss
 from graspgym.perception.learning.augment import random_blur, random_camera, random_colors
 from graspgym.perception.learning.history import History
@@ -126,3 +126,10 @@ def test_muon_steps_as_torchs_own_does(shape):
         optimizer.step(1.0)
         reference.step()
     assert (ours.weight - theirs).norm() < 0.05 * (theirs - start).norm()
+
+
+def test_outline_shift_sees_a_move_and_not_a_change_of_colour():
+    crops = torch.zeros(1, 3, 128, 128)
+    crops[..., 30:90, 40:100] = 0.8
+    assert outline_shift(crops, 0.8 * crops) < 0.2
+    assert outline_shift(crops, crops.roll((3, 4), (2, 3))) == pytest.approx(5, abs=0.5)

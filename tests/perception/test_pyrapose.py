@@ -52,7 +52,7 @@ def test_the_paper_configuration_is_the_papers():
     assert 23.4e6 < backbone < 23.6e6
     assert 40e6 < backbone + others < 43e6
     assert [len(conv.correction) for conv in convolutions] == [0] * 14 + [1] * 39
-    assert (network.CORRESPONDENCE_WEIGHT, network.LOCATION_WEIGHT, network.MASK_WEIGHT) == (0.125, 1, 0.1)
+    assert (model.config.correspondence_weight, network.LOCATION_WEIGHT, network.MASK_WEIGHT) == (0.125, 1, 0.1)
     assert (model.config.recipe.learning_rate, model.config.recipe.batch_size) == (1e-5, 8)
     with torch.no_grad():
         maps, every = model(torch.rand(1, 3, 64, 96)), torch.arange(9 * 126)
