@@ -14,6 +14,7 @@ from .candidates import candidates
 PADDINGS = (0.005, 0.0)
 """Room around the hand that counts as free of collision. The second applies where no grasp has the first."""
 _BATCH = 100
+_SINKAGE = 0.002
 
 
 class AnnotatedPlanner:
@@ -33,9 +34,12 @@ class AnnotatedPlanner:
     def _annotations(self, target: Placement) -> tuple[np.ndarray, np.ndarray]:
         """Cell-frame poses and openings: the user's in their order, else sampled ones, best for its lie first."""
         model, gripper = self._setup.objects[target.name], self._setup.robot.gripper
+        # A pose from colour is often too far off, and so inside the table, where every grasp would be refused.
+        sunk = -target.T_cell_object.apply(model.mesh.hull_vertices)[:, 2].min()
+        T_cell_object = Pose.from_translation((0, 0, max(sunk - _SINKAGE, 0))) @ target.T_cell_object
         if model.grasps:
             poses = np.array([grasp.pose.matrix for grasp in model.grasps])
-            return target.T_cell_object.matrix @ poses, np.array([grasp.opening for grasp in model.grasps])
-        _, placed, merits = candidates(model, gripper).placed(model, target.T_cell_object, gripper)
+            return T_cell_object.matrix @ poses, np.array([grasp.opening for grasp in model.grasps])
+        _, placed, merits = candidates(model, gripper).placed(model, T_cell_object, gripper)
         order = np.argsort(-merits, kind="stable")[: np.count_nonzero(merits)]
         return placed.poses[order], placed.openings[order]

@@ -5,11 +5,14 @@ import numpy as np
 import pytest
 
 from graspgym.agents import make_agent
+from graspgym.agents.annotated import AnnotatedPlanner
+from graspgym.agents.pipeline import PipelineAgent
 from graspgym.agents.superquadric import superquadric_grasps
 from graspgym.agents.superquadric_fit import Superquadric
 from graspgym.assets.objects import ObjectModel
 from graspgym.assets.robots.gripper import ROBOTIQ_2F_85
 from graspgym.core import Grasp, Pose, shapes
+from graspgym.core.frame import PoseEstimate
 from graspgym.envs.make import make_env
 from graspgym.envs.scene import FixedScenes, Placement, Scene
 
@@ -51,3 +54,18 @@ def test_the_first_of_the_users_grasps_that_is_free_is_executed():
             agent = make_agent("oracle", env.setup, planner="annotated", truth=env.truth)
             assert cleared(env, agent) == picks
             assert not picks or agent.trace.grasp.pose.distance_to(placed @ free.pose) < 0.002
+
+
+def test_a_pose_that_is_inside_the_table_still_picks():
+    class TooFar:
+        uses_depth = False
+
+        def estimate(self, frame, wanted):
+            sunk = Pose.from_translation((0, 0, -0.025))
+            return [PoseEstimate("bar", frame.T_cell_camera.inverse() @ sunk, 1.0)]
+
+    from_above = Grasp(Pose.from_rotvec((np.pi, 0, 0), (0, 0, 0.005)), 0.07)
+    bar = ObjectModel("bar", shapes.box((0.12, 0.04, 0.05)), mass=0.05, grasps=(from_above,))
+    scene = Scene((Placement("bar", Pose.from_translation((0, 0, 0.025))),), (0,))
+    with closing(make_env(FixedScenes({"bar": bar}, [scene]))) as env:
+        assert cleared(env, PipelineAgent(env.setup, TooFar(), AnnotatedPlanner(env.setup))) == 1
