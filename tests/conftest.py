@@ -1,8 +1,13 @@
+import signal
+
 import numpy as np
 import pytest
 
 from graspgym.assets.folders import data_folder
 from graspgym.core.render import default_renderer
+
+# A shell starts background jobs with Ctrl-C ignored, and several tests press it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ Placement = Annotated[
     Option(metavar="HOW", help="resting, upright, dropped, air or alone; repeat it to mix or to weight them."),
 ]
 Distance = Annotated[tuple[float, float], Option(metavar="NEAR FAR", help="The camera's distance, in metres.")]
+Elevation = Annotated[tuple[float, float], Option(metavar="LOW HIGH", help="The camera's degrees above the table.")]
 Minutes = Annotated[float, Option(metavar="N", help="The time budget.")]
 Feeders = Annotated[int, Option(min=0, metavar="N", help="Processes that make frames; use many with a GPU.")]
 
@@ -34,6 +35,7 @@ def generate(
     style: Annotated[str, Option(help="random, or plain: one light, on black.")] = "random",
     size: Annotated[tuple[int, int], Option(metavar="WIDTH HEIGHT")] = (640, 480),
     distance: Distance = (0.45, 1.3),
+    elevation: Elevation = (15, 90),
     split: Annotated[str, Option(help="A split that is not for training also gets a targets file.")] = "train_pbr",
     seed: Seed = 0,
     workers: Workers = None,
@@ -44,7 +46,8 @@ def generate(
 
     from ..learning.generate import generate
 
-    start, settings = monotonic(), scene_settings(placement, distance, style=style, width=size[0], height=size[1])
+    start = monotonic()
+    settings = scene_settings(placement, distance, elevation=elevation, style=style, width=size[0], height=size[1])
     made = generate(_objects(objects, painted), frames, out, settings, seed, split, workers, ray)
     print(f"Wrote {made} of {frames} frames to {out / split}, at {made / (monotonic() - start):.1f} a second.")
 
@@ -62,10 +65,13 @@ def train(
     changes: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting, such as aggregation=fpn.")
     ] = None,
-    start_from: Annotated[Path | None, Option(metavar="DIR", help="Train these weights further.")] = None,
+    start_from: Annotated[
+        Path | None, Option(metavar="DIR", help="Go on from these weights, or from tabletop or lmo.")
+    ] = None,
     painted: Painted = False,
     placement: Placement = None,
     distance: Distance = (0.45, 1.3),
+    elevation: Elevation = (15, 90),
     seed: Seed = 0,
     workers: Feeders = 0,
     pool: Annotated[float, Option(min=0.01, metavar="GB", help="Frames kept on the training device.")] = 3,
@@ -83,7 +89,7 @@ def train(
     if data is not None:
         source = Stored.open(data, split)
     else:
-        source = Generated.of(_objects(objects, painted), scene_settings(placement, distance))
+        source = Generated.of(_objects(objects, painted), scene_settings(placement, distance, elevation=elevation))
     budget = training.Budget(minutes, workers, pool, seed=seed)
     job = training.Job(source, out, budget, config, training.read_changes(changes or []), real, start_from)
     histories = training.train_all(job) if network == "all" else {network: training.train(network, job)}

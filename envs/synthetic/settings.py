@@ -39,5 +39,7 @@ class SceneSettings:
             raise unknown_name("style", self.style, STYLES)
         if not (32 <= self.width <= 4096 and 32 <= self.height <= 4096):
             raise InputError(f"A frame's sides must be from 32 to 4096 pixels; got {self.width}×{self.height}.")
+        if not 0 < self.elevation[0] <= self.elevation[1] <= 90:
+            raise InputError(f"Elevations are degrees above 0 and up to 90, the lower first; got {self.elevation}.")
         if not 0.1 <= self.distance[0] <= self.distance[1] <= 5:
             raise InputError(f"Camera distances are in metres, from 0.1 to 5, the nearer first; got {self.distance}.")

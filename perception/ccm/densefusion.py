@@ -44,6 +44,7 @@ class DenseFusionConfig(Config):
     """Of a `RegionHead` on the colour embeddings."""
 
 
+FAST = DenseFusionConfig(Recipe(24, 128, 1e-3, schedule="linear", blur=0.0, muon=True))
 PAPER = DenseFusionConfig(
     Recipe(8, 8, 2e-4, (0.9, 0.999), "hold-then-linear", epoch_frames=1800, epochs=200, blur=0.0),
     BackboneConfig(frozen_convolutions=0, rank=None),
@@ -65,7 +66,7 @@ def confidence_loss(distances: Tensor, confidences: Tensor) -> Tensor:
 
 class DenseFusion(Model[DenseFusionConfig]):
     kind = "densefusion"
-    configs: ClassVar[dict[str, Config]] = {"fast": DenseFusionConfig(), "paper": PAPER}
+    configs: ClassVar[dict[str, Config]] = {"fast": FAST, "paper": PAPER}
     unshipped = ("regions",)
 
     def __init__(self, config: DenseFusionConfig, names: Sequence[str]) -> None:

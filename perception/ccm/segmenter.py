@@ -44,6 +44,7 @@ class SegmenterConfig(Config):
     focal: float = 600.0
 
 
+FAST = SegmenterConfig(Recipe(12, 64, 2e-3, schedule="linear", blur=0.3, muon=True), window=160)
 PAPER = SegmenterConfig(
     Recipe(8, 16, 1e-4, epochs=12, epoch_frames=3000),
     BackboneConfig("timm/resnet50.a1_in1k", frozen_convolutions=11, rank=None),
@@ -79,7 +80,7 @@ def visible_boxes(masks: Tensor) -> Tensor:
 
 class Segmenter(Model[SegmenterConfig]):
     kind = "segmenter"
-    configs: ClassVar[dict[str, Config]] = {"fast": SegmenterConfig(), "paper": PAPER}
+    configs: ClassVar[dict[str, Config]] = {"fast": FAST, "paper": PAPER}
 
     def __init__(self, config: SegmenterConfig, names: Sequence[str]) -> None:
         super().__init__(config, names)

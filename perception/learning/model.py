@@ -34,6 +34,8 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Config:
+    """A card that lacks a setting gets the default here or in a subclass, so a default must never change."""
+
     recipe: Recipe = Recipe()
 
 

@@ -9,8 +9,10 @@ from torch.nn import functional as F
 from .pool import Batch, pick
 from .regions import REGIONS, region_loss
 from .shapes import Shapes, transform
+from .views import Windows
 
 _WRONG_CLASS_SHARE = 0.1
+_BOX_PIXELS, _OUTLINE_PIXELS, _FAR_PIXELS = 100, 68, 24
 _IN_FRONT, _BESIDE = 0.02, 8
 """Metres, and pixels."""
 
@@ -87,6 +89,19 @@ class SurfaceReadout(nn.Module):
             "shown": 3 * entropy,
             "hiding": _hiding_loss(surface.hiding, pixels, seen[..., 2], mask),
         }
+
+
+def pixels_to_ask(batch: Batch, windows: Windows, slots: Tensor, boxes: Tensor) -> Tensor:
+    """Frame pixels (batch, n, 2): around each slot's box in its window, along its outline, and anywhere there."""
+    ends = boxes.view(-1, 2, 2)
+    low, high = (ends + 0.1 * (ends - ends.flip(1))).clamp(0, windows.size - 1).split(1, 1)
+    shares = torch.rand(len(slots), 10 * _OUTLINE_PIXELS, 2, device=slots.device)
+    around = windows.to_frame(torch.lerp(low, high, shares)).round()
+    beside = around + 3 * torch.randn_like(around)
+    on_outline = (batch.slots_at(around) == slots[:, None]) != (batch.slots_at(beside) == slots[:, None])
+    along = around.gather(1, on_outline.float().topk(_OUTLINE_PIXELS).indices[..., None].expand(-1, -1, 2))
+    anywhere = windows.to_frame(shares[:, :_FAR_PIXELS] * (windows.size - 1)).round()
+    return torch.cat([around[:, -_BOX_PIXELS:], along, anywhere], 1)
 
 
 def _hiding_loss(logits: Tensor, pixels: Tensor, depths: Tensor, mask: Tensor) -> Tensor:

@@ -35,6 +35,8 @@ class PyraPoseConfig(Config):
     surface_weight: float = 0.5
     focal: float = 600.0
     """Frames are resized to about this focal length. Less is quicker to learn, and coarser."""
+    detection_zoom: float = 1.0
+    """Multiplies `focal` outside training. More suits objects that are small in the frame, and misjudges large ones."""
 
 
 FAST = PyraPoseConfig(

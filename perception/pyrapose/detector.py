@@ -74,7 +74,7 @@ class Detector:
     @torch.inference_mode()
     def detect(self, frame: Frame, limits: Mapping[str, int], threshold: float) -> list[Detection]:
         """At most `limits[name]` instances of each object that the weights know, from anchors above `threshold`."""
-        image, zoom = network_input(frame, self.network.config.focal)
+        image, zoom = network_input(frame, self.network.config.focal * self.network.config.detection_zoom)
         maps = self.network(image)
         anchors, classes, scores = best_anchors(maps.logits[0], threshold)
         corners, masks = self.network.corners(maps, 0 * anchors, anchors, classes), maps.masks[0]

@@ -1,9 +1,10 @@
-"""The losses on a box's projected corners."""
+"""The losses on a box's projected corners, and on the coarse masks."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from ..learning.anchors import focal_loss
 from ..learning.shapes import BOX_EDGES, UNIT_CORNERS
 
 ORTHOGONALITY_DELTA = 0.8
@@ -24,3 +25,10 @@ def size_loss(predicted: Tensor, true: Tensor, extents: Tensor) -> Tensor:
     per_metre = torch.tensor(UNIT_CORNERS).to(extents).T / extents[..., None]
     scales = [(per_metre @ box).square().sum((1, 2)).add(1e-6).log() / 2 for box in (predicted, true)]
     return F.smooth_l1_loss(scales[0], scales[1], beta=0.005, reduction="none")
+
+
+def mask_loss(logits: Tensor, slots: Tensor, classes: Tensor) -> Tensor:
+    """From `logits` for each class, the slot that shows in each cell, or −1, and each slot's class."""
+    shown = torch.where(slots >= 0, classes.gather(1, slots.clamp(min=0).flatten(1)).view_as(slots), -1)
+    true = F.one_hot(shown + 1, logits.shape[1] + 1)[..., 1:].permute(0, 3, 1, 2).float()
+    return focal_loss(logits.float(), true).sum() / true.sum().clamp(min=1)

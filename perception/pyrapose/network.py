@@ -17,7 +17,6 @@ from ..learning.anchors import (
     decode_points,
     enclosing_boxes,
     encode_points,
-    focal_loss,
     locate,
     per_anchor,
 )
@@ -27,19 +26,20 @@ from ..learning.pool import SLOTS, Batch
 from ..learning.pyramid import Head, Pyramid
 from ..learning.resnet import ResNet
 from ..learning.shapes import BOX_EDGES, project, transform
-from ..learning.surface import Surface, SurfaceReadout
+from ..learning.surface import Surface, SurfaceReadout, pixels_to_ask
 from ..learning.views import Windows, as_picture, interpolated, tiled, untiled
 from .config import FAST, PAPER, PyraPoseConfig
 from .heads import PatchCorners, SurfaceHead
-from .losses import orthogonality_loss, size_loss
+from .losses import mask_loss, orthogonality_loss, size_loss
 
 LOCATION_WEIGHT, MASK_WEIGHT = 1.0, 0.1
 MASK_STRIDE = 8
-_CLOSER = 1.4
+_CLOSE_ZOOM = 1.4
 _UNLIKELY = -1.8
+"""The mask head's logit under which it overrules the surface head."""
 _LEAST_SHOWN = 0.07
 """The share of its box that an object must fill to be learned from."""
-_SURFACE_OBJECTS, _SURFACE_PIXELS, _OUTLINE_PIXELS, _FAR_PIXELS = 2, 124, 68, 24
+_SURFACE_OBJECTS = 2
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class PyraPose(Model[PyraPoseConfig]):
 
     def crop_size(self, side: float, focal: float) -> int:
         """Pixels for a close look at `side` pixels of a frame: enlarged, but no more than training showed objects."""
-        return 16 * round(np.clip(side * self.config.focal / focal * _CLOSER, 96, 1.25 * self.config.window) / 16)
+        return 16 * round(np.clip(side * self.config.focal / focal * _CLOSE_ZOOM, 96, 1.25 * self.config.window) / 16)
 
     def look(self, crops: Tensor, classes: Tensor) -> Callable[[Tensor], Surface]:
         maps, which = self(crops), torch.arange(len(crops))
@@ -139,12 +139,10 @@ class PyraPose(Model[PyraPoseConfig]):
         per_instance = errors.new_zeros(usable.numel(), errors.shape[1]).index_add(0, instance, errors)
         correspondence = per_instance.min(-1).values.sum() / max(len(instance), 1)
 
-        shown = torch.where(slots >= 0, batch.classes.gather(1, slots.clamp(min=0).flatten(1)).view_as(slots), -1)
-        true_masks = F.one_hot(shown + 1, len(self.names) + 1)[..., 1:].permute(0, 3, 1, 2).float()
         terms = {
             "correspondence": self.config.correspondence_weight * correspondence,
             "location": LOCATION_WEIGHT * location,
-            "mask": MASK_WEIGHT * focal_loss(maps.masks.float(), true_masks).sum() / true_masks.sum().clamp(min=1),
+            "mask": MASK_WEIGHT * mask_loss(maps.masks, slots, batch.classes),
         }
         if self.config.size_weight:
             misses = size_loss(predicted[:, 0], true[:, 0], self.shapes.extents[classes])
@@ -162,18 +160,11 @@ class PyraPose(Model[PyraPoseConfig]):
     def _surface_losses(
         self, readout: SurfaceReadout, maps: Maps, batch: Batch, windows: Windows, boxes: Tensor, areas: Tensor
     ) -> dict[str, Tensor]:
-        """At random pixels around some of the objects in each window, and more along their outlines."""
+        """For some of the objects in each window, the better shown the likelier."""
         slot = torch.multinomial(areas.sqrt() + 1e-3, _SURFACE_OBJECTS, replacement=True).flatten()
         image = torch.arange(len(areas), device=slot.device).repeat_interleave(_SURFACE_OBJECTS)
-        batch, windows, ends = batch[image], windows[image], boxes[image, slot].view(-1, 2, 2)
-        low, high = (ends + 0.1 * (ends - ends.flip(1))).clamp(0, windows.size - 1).split(1, 1)
-        shares = torch.rand(len(slot), 10 * _OUTLINE_PIXELS, 2, device=slot.device)
-        anywhere = shares[:, -_FAR_PIXELS:] * (windows.size - 1)
-        pixels = windows.to_frame(torch.cat([torch.lerp(low, high, shares[:, :-_FAR_PIXELS]), anywhere], 1)).round()
-        beside = pixels + 3 * torch.randn_like(pixels)
-        on_outline = (batch.slots_at(pixels) == slot[:, None]) != (batch.slots_at(beside) == slot[:, None])
-        chosen = on_outline.float().topk(_OUTLINE_PIXELS).indices[..., None].expand(-1, -1, 2)
-        pixels = torch.cat([pixels[:, -_SURFACE_PIXELS:], pixels.gather(1, chosen)], 1)
+        batch, windows = batch[image], windows[image]
+        pixels = pixels_to_ask(batch, windows, slot, boxes[image, slot])
         classes = readout.classes_to_ask(batch, slot)
         surface = self.surface_at(maps, image, windows.from_frame(pixels), classes)
         return readout.losses(surface, classes, self.shapes, batch, slot, pixels)
@@ -189,10 +180,9 @@ class PyraPose(Model[PyraPoseConfig]):
         picture = as_picture(images, F.interpolate(maps.masks.float().amax(1, keepdim=True).sigmoid(), windows.size))
         scores, best = maps.logits.max(1)
         image, classes = (scores > 0).nonzero(as_tuple=True)
-        for column, corners in zip(
-            image.tolist(), self.corners(maps, image, best[image, classes], classes), strict=True
-        ):
-            pixels = corners.cpu().numpy() + np.array([column * windows.size, 0])
+        corners = self.corners(maps, image, best[image, classes], classes)
+        corners[..., 0] += windows.size * image[:, None]
+        for pixels in corners.cpu().numpy():
             cv2.polylines(picture, list(pixels[BOX_EDGES].round().astype(np.int32)), False, (0, 255, 0))
         return picture
 

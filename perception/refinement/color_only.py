@@ -17,6 +17,7 @@ from .table import share_table
 FIRST_LOOK = Look(1.5, 40, ((1.0, 0.0),))
 CLOSE_LOOK = Look(MARGIN, 64, ((0.95, 0.0), (1.0, 0.3), (1.0, -0.3), (1.2, 0.0)))
 _BENEFIT_OF_DOUBT = 0.1
+"""A first look can fail on a well-hidden object, which its detection then speaks for."""
 
 
 def refine_from_color(
@@ -37,7 +38,9 @@ def refine_from_color(
         sight = looker.look(each.sight.name, np.vstack([outline, each.sight.shown_pixels]), CLOSE_LOOK)
         refined.append(fit_to_sight(each.model, sight, each.T_camera_object, closely=True) or each)
     table = frame.T_cell_camera and Plane(np.array([0.0, 0, 1]), 0.0).transformed(frame.T_cell_camera.inverse())
-    return [PoseEstimate(each.sight.name, each.T_camera_object, each.score) for each in share_table(refined, table)]
+    settled = share_table(refined, table)
+    # A fit's score is a product of two shares. Its root is on the scale where a half means doubt.
+    return [PoseEstimate(each.sight.name, each.T_camera_object, each.score**0.5) for each in settled]
 
 
 def _best_distinct(judged: Sequence[Refined], wanted: Mapping[str, int]) -> list[Refined]:

@@ -14,15 +14,17 @@ from .sight import Sight
 
 _CANVAS = 192
 _POINTS = 160
-_WORTH = 40
+_MASK_WORTH, _EDGE_WORTH = 40, 60
+"""How many independent matches a whole outline counts as."""
 _REACH = 0.09
 """How far to look across the outline, as a share of the sight's side."""
 _SPREAD = 0.0008
+"""A scan's own error, in metres."""
 _BLUR = 0.5
-_EDGE_WORTH = 60
 _EDGE_REACH, _USUAL_FOCAL_LENGTH = 2.0, 600
+"""In pixels."""
 _FAINT_EDGE = 0.06
-_GLOW = 0.0
+"""The change of colour at which an edge counts for half."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +67,7 @@ def match_outline(outline: Outline, T_camera_object: Pose, sight: Sight) -> Matc
     # A gentle slope in the logits means an edge that the network can't place.
     vagueness = (ticks[1] - ticks[0]) / (inside - outside) * placed[line, 2] / sight.camera.fx
     own = expit(-np.nan_to_num(hiding[line, np.minimum(tick + 2, len(ticks) - 1)]))
-    weights = own * _WORTH / max(len(placed), 1)
+    weights = own * _MASK_WORTH / max(len(placed), 1)
     return Matches(
         pixels, outline.points[line], np.hypot(_SPREAD, _BLUR * vagueness), weights, outline.normals[line, None]
     )
@@ -82,7 +84,7 @@ def match_edges(outline: Outline, T_camera_object: Pose, sight: Sight) -> Matche
     tick = (slopes * np.exp(-0.5 * (ticks / reach) ** 2))[:, 1:-1].argmax(1)
     before, peak, after = np.take_along_axis(slopes, tick[:, None] + np.arange(3), 1).T
     between = np.clip((before - after) / np.minimum(2 * (before + after - 2 * peak), -1e-6), -1, 1)
-    offsets = ticks[tick + 1] + between * (ticks[1] - ticks[0]) - _GLOW
+    offsets = ticks[tick + 1] + between * (ticks[1] - ticks[0])
     pixels = sight.camera.project(lens.rays(lens.project(placed) + offsets[:, None] * outline.normals))
 
     beside = sight.camera.project(placed)[:, None] + np.array([[-2], [2]]) * normals

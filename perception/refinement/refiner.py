@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from .sight import Sight
 _RANSAC_ITERATIONS = 60
 _ANOTHER_START = np.radians(25)
 _MOST_ZOOM = 1.4
+"""A fit that changes the distance by more has settled on something else."""
+_TOLERANCE = 0.08
+"""In diameters."""
 _MASK_SHARE = 0.5
 """Of its weight that the mask's edge keeps once colour edges join in."""
 
@@ -46,7 +50,8 @@ def fit_to_sight(model: ObjectModel, sight: Sight, rough: Pose, closely: bool) -
     ]
     for guess in filter(None, [rough, *guesses]):
         start = fit_pose([_matches(model, sight, guess)], guess, model.mesh.center, camera, steps=4)[0]
-        if all(start.angle_to(other @ symmetry) > _ANOTHER_START for other in starts for symmetry in symmetries):
+        traces = [np.einsum("nij,ij->n", symmetries[:, :3, :3], other.rotation.T @ start.rotation) for other in starts]
+        if np.max(traces, initial=-1) < 1 + 2 * np.cos(_ANOTHER_START):
             starts.append(start)
     fitted = filter(None, (fit_from(model, sight, start, closely) for start in starts))
     distance = rough.apply(model.mesh.center)[2]
@@ -75,20 +80,20 @@ def fit_from(
     agreement = (near / (1 + (matches.spreads / tolerance) ** 2)).mean()
     shown = sight.shown > 0
     covered = outline.silhouette[shown].sum() / np.maximum(outline.silhouette, shown).sum()
-    return Refined(model, sight, pose, information, float(agreement**_POWER * covered))
+    return Refined(model, sight, pose, information, float(agreement * covered))
 
 
-_TOLERANCE, _POWER = 0.08, 1.0
-
-
-def _symmetries(model: ObjectModel) -> list[Pose]:
-    return [Pose(matrix) for matrix in symmetries_of(model).matrices(36)]
+@lru_cache(maxsize=256)
+def _symmetries(model: ObjectModel) -> np.ndarray:
+    return symmetries_of(model).matrices(36)
 
 
 def _matches(model: ObjectModel, sight: Sight, pose: Pose) -> Matches:
     """Each crop may have chosen another of the object's symmetric poses; its points are turned to the one at `pose`."""
     symmetries, views = _symmetries(model), []
+    copies = pose.matrix @ symmetries
     for view in sight.views:
-        errors = [np.abs(view[::3].errors(pose @ symmetry, sight.camera)).mean() for symmetry in symmetries]
-        views.append(replace(view, points=symmetries[np.argmin(errors)].apply(view.points)))
+        pixels = sight.camera.project(view.points[::3] @ copies[:, :3, :3].mT + copies[:, None, :3, 3])
+        nearest = Pose(symmetries[np.abs(pixels - view.pixels[::3]).sum((1, 2)).argmin()])
+        views.append(replace(view, points=nearest.apply(view.points)))
     return Matches.joined(views)
