@@ -122,7 +122,7 @@ class Setup:
         if self.mount != "fixed" or self.cell.camera.pose is None:
             return ()
         x, y, z = middle = self.T_mount_camera.apply((0, 0, -_CAMERA_SIDE / 4)).tolist()
-        body = Obstacle(name="camera", size=(_CAMERA_SIDE,) * 3, position=(x, y, z))
+        body = Obstacle(name="camera", size=(_CAMERA_SIDE, _CAMERA_SIDE, _CAMERA_SIDE), position=(x, y, z))
         gaps = [np.abs(box.T_cell_box.inverse().apply(middle)) - np.divide(box.size, 2) for box in self.cell.obstacles]
         over_robot = math.dist((x, y), self.robot.T_cell_base.translation[:2]) < _ROBOT_ROOM
         if over_robot or any(gap.max() < _CAMERA_SIDE for gap in gaps):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import product
@@ -47,7 +48,7 @@ class Body:
             np.array([(*np.divide(fixture.size, 2), 0) for fixture in fixtures]),
             np.array([setup.cell.limits.workspace_min, setup.cell.limits.workspace_max], dtype=float),
         )
-        self.largest_load = max([_LEAST_REACH, *(np.linalg.norm(each.mesh.extents) for each in setup.objects.values())])
+        self.largest_load = max([_LEAST_REACH, *(math.hypot(*each.mesh.extents) for each in setup.objects.values())])
         self._placements = np.array([shape.T_link_shape.matrix for shape in self.shapes])
         self.placements = lru_cache(maxsize=8)(self._placements_at)
 

@@ -79,7 +79,7 @@ def match_edges(outline: Outline, T_camera_object: Pose, sight: Sight) -> Matche
     reach = _EDGE_REACH * lens.fx / _USUAL_FOCAL_LENGTH
     ticks = np.linspace(-1.5, 1.5, 13) * reach
     lines = lens.project(placed)[:, None] + ticks[:, None] * normals
-    colors = sum(_along(sight.colors, lines + side * normals[..., ::-1] * (1, -1)) for side in (-1, 0, 1)) / 3
+    colors = np.mean([_along(sight.colors, lines + side * normals[..., ::-1] * (1, -1)) for side in (-1, 0, 1)], 0)
     slopes, ticks = np.linalg.norm(np.nan_to_num(colors[:, 2:] - colors[:, :-2]), axis=-1), ticks[1:-1]
     tick = (slopes * np.exp(-0.5 * (ticks / reach) ** 2))[:, 1:-1].argmax(1)
     before, peak, after = np.take_along_axis(slopes, tick[:, None] + np.arange(3), 1).T
@@ -97,4 +97,5 @@ def match_edges(outline: Outline, T_camera_object: Pose, sight: Sight) -> Matche
 def _along(image: np.ndarray, lines: np.ndarray) -> np.ndarray:
     if not len(lines):
         return np.empty((*lines.shape[:2], *image.shape[2:]))
-    return cv2.remap(image, *np.moveaxis(lines.astype(np.float32), -1, 0), cv2.INTER_LINEAR, borderValue=(np.nan,) * 3)
+    u, v = np.moveaxis(lines.astype(np.float32), -1, 0)
+    return cv2.remap(image, u, v, cv2.INTER_LINEAR, borderValue=(np.nan,) * 3)

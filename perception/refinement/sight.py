@@ -74,7 +74,8 @@ class Looker:
             _matches((logits > 0) & (shown > 0), grid.cells(1), points, spreads, _SURFACE_WORTH / len(zooms))
             for logits, points, spreads in zip(surface.logits, surface.points, surface.spreads, strict=True)
         ]
-        camera = intrinsics.cropped(*(middle - (side - 1) / 2), side, side).resized(cells, cells)
+        left, top = middle - (side - 1) / 2
+        camera = intrinsics.cropped(left, top, side, side).resized(cells, cells)
         shown, hiding = (each.view(cells, cells).numpy() for each in (shown, hiding))
         views = [view for view in views if len(view) >= _FEWEST_MATCHES]
         return Sight(name, self._frame, self._image[0].permute(1, 2, 0).numpy(), camera, shown, hiding, views)

@@ -44,7 +44,8 @@ def test_two_runs_on_one_cold_cache_one_of_them_killed_again_and_again(flags, tm
     assert trials.read_bytes() == (tmp_path / "steady" / "trials.jsonl").read_bytes()
 
 
-def test_a_full_disk_loses_no_finished_trial(flags, tmp_path):
+def test_a_full_disk_loses_no_finished_trial(flags, tmp_path, opengl):
+    """The disk is a limit on each file, which the scratch meshes of PyBullet's renderer would meet before a trial."""
     whole = run_suite("graspa", out=tmp_path / "whole", **flags)
     room = (whole.folder / "trials.jsonl").stat().st_size * 2 // 3
     code = f"import resource; resource.setrlimit({resource.RLIMIT_FSIZE}, ({room}, {room})); {GRASPGYM[-1]}"
