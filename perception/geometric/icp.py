@@ -90,7 +90,9 @@ def _pull_outline(
 ) -> int:
     lens, points, edges = pixels.lens, pixels.points, pixels.depth_edges
     metres = max(pose[3][2], 0.01) / lens[0]
-    steps, root_weight = min(int(1.3 * reach / metres) + 2, 16), np.sqrt(_OUTLINE_WEIGHT / schedule.outline_points)
+    # A pose that has diverged converts to the least integer, and a range that ends there wraps round to no end.
+    steps = min(max(int(1.3 * reach / metres), 0), 14) + 2
+    root_weight = np.sqrt(_OUTLINE_WEIGHT / schedule.outline_points)
     for k in range(schedule.outline_points):
         arm = rotate(pose, row(outline, k, 0))
         point = plus(pose[3], arm, 1.0)

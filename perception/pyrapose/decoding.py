@@ -13,6 +13,7 @@ from ..learning.anchors import enclosing_boxes, instance_groups
 RANSAC_ITERATIONS = 300
 _REPROJECTION_PIXELS = 5.0
 _MOST_ANCHORS, _MOST_VOTES = 100, 12
+_FARTHEST = 100.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,4 +67,7 @@ def ransac_pnp(
     rotvec, translation = cv2.solvePnPRefineLM(
         centred[inliers], pixels[inliers], camera, np.zeros(4), rotvec, translation
     )
-    return Pose.from_rotvec(rotvec, translation) @ Pose.from_translation(-middle) if translation[2] > 0 else None
+    # Pixels that agree on nothing are best fitted by a speck at infinity.
+    if not 0 < translation[2] < _FARTHEST:
+        return None
+    return Pose.from_rotvec(rotvec, translation) @ Pose.from_translation(-middle)

@@ -46,10 +46,11 @@ class Detection:
 
     def at_seen_depth(self, frame: Frame, model: ObjectModel) -> PoseEstimate:
         """Slid along its ray until it meets the depth under the mask, since distance is what colour misjudges."""
-        pose = self.near_anchors(frame, model).T_camera_object
+        near = self.near_anchors(frame, model)
+        pose = near.T_camera_object
         drawn = rasterize_depth(model.simplified(ROUGH_FACES), pose, frame.intrinsics)
         if frame.depth is None or not (both := self.mask(frame) & (drawn > 0) & (frame.depth > 0)).any():
-            return self.estimate
+            return near
         center = pose.apply(model.mesh.center)
         slide = Pose.from_translation(center / center[2] * np.median(frame.depth[both] - drawn[both]))
         return replace(self.estimate, T_camera_object=slide @ pose)

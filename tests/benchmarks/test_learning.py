@@ -78,7 +78,9 @@ def tiny(backbone, steps, **changes):
 
 def pyrapose_job(dataset, backbone, out, steps):
     narrow = {"width": 24, "class_width": 24, "correspondence_width": 48, "surface_width": 48, "window": 96}
-    changes = tiny(backbone, steps, zoom=0, harsh_camera=False, focal=FOCAL, **narrow)
+    changes = tiny(backbone, steps, zoom=0, turn=0, harsh_camera=False, focal=FOCAL, **narrow)
+    # The paper's loss: with so few views, the size term holds one of them in a wrong rotation.
+    changes |= {"correspondence_weight": 0.125, "size_weight": 0}
     return Job(Stored.open(dataset, None), out, Budget(10, pool_gigabytes=0.002), changes=changes)
 
 

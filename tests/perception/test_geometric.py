@@ -135,6 +135,13 @@ def test_frames_that_show_nothing_give_nothing_confident(estimator, rng, shape):
         assert all(one.score < 0.5 and np.isfinite(one.T_camera_object.matrix).all() for one in estimates)
 
 
+def test_a_proposal_at_an_absurd_distance_is_passed_over(objects, estimator):
+    frame, [truth, _] = photograph(objects, [BANANA, BRICK], 8)
+    rays = CAMERA.rays(np.mgrid[20:640:100, 20:480:100].reshape(2, -1).T)
+    proposals = [PoseEstimate(BANANA, Pose.from_translation(4e29 * ray), 1.0) for ray in rays]
+    assert error(objects, estimator.estimate(frame, {BANANA: 1}, proposals), truth) < 0.03
+
+
 def test_plain_arrays_and_an_uncoloured_trimesh(objects):
     frame, [truth, _] = photograph(objects, [BANANA, BRICK], 8)
     depth = np.where(frame.depth > 0, frame.depth, np.nan).astype(float)
